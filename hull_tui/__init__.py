@@ -1,0 +1,1 @@
+"""A customer data hub in the terminal."""

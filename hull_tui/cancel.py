@@ -1,0 +1,57 @@
+"""Cancelling a job from another thread, down to the statement that it waits for."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from hull_tui.errors import CancelledError
+
+_POLL_SECONDS = 0.05
+_REPEAT_SECONDS = 0.25
+
+
+class Cancel:
+    def __init__(self) -> None:
+        self._requested = threading.Event()
+
+    def request(self) -> None:
+        """Ask the job to stop. Never blocks, so an event loop or a signal handler may call it."""
+        self._requested.set()
+
+    @property
+    def requested(self) -> bool:
+        return self._requested.is_set()
+
+    def check(self) -> None:
+        if self.requested:
+            raise CancelledError
+
+    def sleep(self, seconds: float) -> None:
+        self._requested.wait(seconds)
+        self.check()
+
+    @contextmanager
+    def stopping(self, stop: Callable[[], object]) -> Iterator[None]:
+        """While the block runs, a request calls `stop`, and the error that follows becomes CancelledError."""
+        self.check()
+        left = threading.Event()
+
+        def watch() -> None:
+            while not left.wait(_POLL_SECONDS):
+                # A stop that lands between two statements is lost, so it is repeated.
+                while self.requested and not left.is_set():
+                    with suppress(Exception):
+                        stop()
+                    left.wait(_REPEAT_SECONDS)
+
+        watcher = threading.Thread(target=watch, name="hull-cancel", daemon=True)
+        watcher.start()
+        try:
+            yield
+        except Exception as error:
+            if self.requested:
+                raise CancelledError from error
+            raise
+        finally:
+            left.set()
+            watcher.join(1)

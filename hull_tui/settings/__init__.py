@@ -1,0 +1,1 @@
+"""Typed settings. One declaration in `model` drives validation, TOML, forms and diffs."""

@@ -1,0 +1,40 @@
+"""How settings are declared, and the flat view of them that forms and diffs use."""
+
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+from hull_tui.settings.readers import Reader
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    reader: Reader
+    default: object
+    form: str  # the title of the form that shows it
+    help: str
+    server_only: bool  # means nothing for a SQLite file
+    key: str = ""  # dotted, such as database.ssh.host
+
+
+def setting(label: str, reader: Reader, default: object, form: str, help: str, server_only: bool = False) -> Any:
+    return field(default=default, metadata={"setting": Setting(label, reader, default, form, help, server_only)})
+
+
+@cache
+def declared(model: type) -> tuple[Setting, ...]:
+    """Every setting of a model, nested ones included, in the order of the forms."""
+    found: list[Setting] = []
+    for member in fields(model):
+        if isinstance(member.type, type) and is_dataclass(member.type):
+            found += [replace(inner, key=f"{member.name}.{inner.key}") for inner in declared(member.type)]
+        else:
+            found.append(replace(member.metadata["setting"], key=member.name))
+    return tuple(found)
+
+
+def flatten(settings: object) -> dict[str, Any]:
+    model: type = type(settings)
+    return {each.key: attrgetter(each.key)(settings) for each in declared(model)}
