@@ -30,6 +30,12 @@ class ConflictError(UsageError):
     """Someone else saved a revision after the one that was being edited."""
 
 
+class NewerFormatError(UsageError):
+    def __init__(self, file: object, found: int, known: int) -> None:
+        message = f"{file} has format {found}, and this version of hull knows only format {known}."
+        super().__init__(message, "Upgrade hull to open this workspace.")
+
+
 class AlreadyRunningError(HullError):
     exit_status = 3
 

@@ -1,0 +1,96 @@
+"""Runs, their outcomes, and the rows that they rejected."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from hull_tui.journal.store import Store, stamp
+
+RunStatus = Literal["running", "ok", "failed", "held", "cancelled", "interrupted"]
+RunMode = Literal["sync", "everything", "dry_run"]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    connector: str
+    revision: int
+    mode: RunMode
+    started: datetime
+    finished: datetime | None
+    status: RunStatus
+    counts: dict[str, int]
+    bookmark: dict[str, str]  # where the next run carries on from
+    error: str
+
+
+@dataclass(frozen=True)
+class Reject:
+    row: int  # its place in the query's result, from 1
+    reason: str
+    data: str  # JSON
+
+
+class Runs:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def start(self, connector: str, revision: int, mode: RunMode) -> Run:
+        insert = "INSERT INTO runs (connector, revision, mode, started, status) VALUES (?, ?, ?, ?, 'running')"
+        return _run(*self._store.run(f"{insert} RETURNING *", connector, revision, mode, stamp())[0])
+
+    def finish(
+        self,
+        run: int,
+        status: RunStatus,
+        counts: dict[str, int] | None = None,
+        bookmark: dict[str, str] | None = None,
+        error: str = "",
+    ) -> Run:
+        update = "UPDATE runs SET finished = ?, status = ?, counts = ?, bookmark = ?, error = ? WHERE id = ?"
+        outcome = (stamp(), status, json.dumps(counts or {}), json.dumps(bookmark or {}), error)
+        return _run(*self._store.run(f"{update} RETURNING *", *outcome, run)[0])
+
+    def get(self, run: int) -> Run | None:
+        return next(iter(self._select("id = ?", run)), None)
+
+    def recent(self, connector: str | None = None, limit: int = 50) -> list[Run]:
+        """Newest first."""
+        if connector is None:
+            return self._select("true ORDER BY id DESC LIMIT ?", limit)
+        return self._select("connector = ? ORDER BY id DESC LIMIT ?", connector, limit)
+
+    def last_success(self, connector: str) -> Run | None:
+        condition = "connector = ? AND status = 'ok' AND mode != 'dry_run' ORDER BY id DESC LIMIT 1"
+        return next(iter(self._select(condition, connector)), None)
+
+    def unfinished(self) -> list[Run]:
+        return self._select("status = 'running'")
+
+    def add_rejects(self, run: int, rejects: Iterable[tuple[int, str, str]]) -> None:
+        self._store.run_many("INSERT INTO rejects VALUES (?, ?, ?, ?)", ((run, *each) for each in rejects))
+
+    def rejects(self, run: int, limit: int = -1) -> list[Reject]:
+        rows = self._store.run("SELECT row, reason, data FROM rejects WHERE run = ? ORDER BY row LIMIT ?", run, limit)
+        return [Reject(*row) for row in rows]
+
+    def _select(self, condition: str, *parameters: object) -> list[Run]:
+        return [_run(*row) for row in self._store.run(f"SELECT * FROM runs WHERE {condition}", *parameters)]
+
+
+def _run(
+    number: int,
+    connector: str,
+    revision: int,
+    mode: RunMode,
+    started: str,
+    finished: str | None,
+    status: RunStatus,
+    counts: str,
+    bookmark: str,
+    error: str,
+) -> Run:
+    start, end = datetime.fromisoformat(started), datetime.fromisoformat(finished) if finished else None
+    return Run(number, connector, revision, mode, start, end, status, json.loads(counts), json.loads(bookmark), error)

@@ -1,0 +1,97 @@
+"""The journal's SQLite file: its format, and one connection that threads share."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from hull_tui.errors import HullError, NewerFormatError
+
+FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE revisions (
+    name TEXT NOT NULL, number INTEGER NOT NULL, author TEXT NOT NULL, time TEXT NOT NULL,
+    message TEXT NOT NULL, description TEXT NOT NULL,
+    settings TEXT,  -- JSON; NULL when the revision removed it
+    changes TEXT NOT NULL,
+    PRIMARY KEY (name, number)
+);
+CREATE TABLE connectors (name TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+CREATE TABLE logins (account TEXT PRIMARY KEY);  -- those with a password in the keyring
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, revision INTEGER NOT NULL, mode TEXT NOT NULL,
+    started TEXT NOT NULL, finished TEXT, status TEXT NOT NULL,
+    counts TEXT NOT NULL DEFAULT '{{}}', bookmark TEXT NOT NULL DEFAULT '{{}}', error TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX runs_by_connector ON runs (connector, id);
+CREATE INDEX runs_in_progress ON runs (id) WHERE status = 'running';
+CREATE TABLE logs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, run INTEGER NOT NULL,
+    time TEXT NOT NULL, level TEXT NOT NULL, message TEXT NOT NULL
+);
+CREATE TABLE rejects (
+    run INTEGER NOT NULL, row INTEGER NOT NULL, reason TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run, row)
+);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def stamp(time: datetime | None = None) -> str:
+    """An instant, by default now, as text that sorts."""
+    return (time or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds")
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        # SQLite does not wait for the switch to WAL, so processes that start together take turns.
+        with self._guarded(), FileLock(path.with_suffix(".lock")):
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            found = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                self._db.close()
+                raise NewerFormatError(path, found, FORMAT)
+            if not found:
+                self._db.executescript(_SCHEMA)
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        with self._guarded():
+            return self._db.execute(sql, parameters).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._db.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with other writers kept out. A nested one joins the outer."""
+        with self._guarded():
+            if self._db.in_transaction:
+                yield
+                return
+            self._db.execute("BEGIN IMMEDIATE")
+            with self._db:
+                yield
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.DatabaseError as error:
+            hint = "Check the disk's free space and the folder's permissions; if it is damaged, restore a copy."
+            raise HullError(f"Cannot use the journal {self._path}: {error}.", hint) from error

@@ -1,0 +1,37 @@
+"""What differs between two versions of settings, under the labels that the forms show."""
+
+from dataclasses import dataclass
+
+from hull_tui.settings.declaration import declared, flatten
+from hull_tui.settings.model import Settings
+
+
+@dataclass(frozen=True)
+class Change:
+    setting: str
+    old: object
+    new: object
+
+
+def diff(old: Settings | None, new: Settings | None) -> list[Change]:
+    """None stands for a connector that does not exist yet, or any more."""
+    before, after = _labelled(old), _labelled(new)
+    return [
+        Change(label, before.get(label), after.get(label))
+        for label in before | after
+        if before.get(label) != after.get(label)
+    ]
+
+
+def shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "(none)" if value is None else str(value)
+
+
+def _labelled(settings: Settings | None) -> dict[str, object]:
+    if settings is None:
+        return {}
+    values = flatten(settings)
+    labelled = {each.label: values[each.key] for each in declared(type(settings)) if values[each.key] != ""}
+    return {"Kind": settings.kind} | labelled

@@ -1,0 +1,52 @@
+"""Settings files: what `hull apply` reads and `hull dump` writes."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+import tomli_w
+
+from hull_tui.errors import SettingsError
+from hull_tui.settings.model import Settings
+from hull_tui.settings.parsing import check_name, nearest, parse_connector, to_table, with_anchored_paths
+
+_LARGEST_FILE = 10_000_000
+_SECTIONS = {"connectors": parse_connector}
+
+
+def read_file(path: Path) -> dict[str, Settings]:
+    """All of a file's settings by name, or an error for the first fault."""
+    found: dict[str, Settings] = {}
+    for section, tables in _load(path).items():
+        if section not in _SECTIONS or not isinstance(tables, dict):
+            hint = f"Settings go under a heading such as [{nearest(section, _SECTIONS)}.NAME]."
+            raise SettingsError(f"{path}: {section} is not a section.", hint)
+        for name, table in tables.items():
+            try:
+                check_name(name)
+                if not isinstance(table, dict):
+                    raise SettingsError("this must be a table.", f"Write [{section}.NAME] above the settings.")
+                found[name] = with_anchored_paths(_SECTIONS[section](table), path.parent)
+            except SettingsError as error:
+                raise SettingsError(f"{path}: [{section}.{name}] {error.message}", error.hint, error.key) from None
+    return found
+
+
+def dump(named: Mapping[str, Settings]) -> str:
+    tables = {name: to_table(settings) for name, settings in named.items()}
+    return tomli_w.dumps({"connectors": tables}, multiline_strings=True)
+
+
+def _load(path: Path) -> dict[str, object]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST_FILE + 1)
+        if len(text) > _LARGEST_FILE:
+            raise SettingsError(f"{path} is larger than the 10 MB that a settings file may have.")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
