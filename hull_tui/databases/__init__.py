@@ -1,0 +1,8 @@
+"""Talking to users' databases. A driver is imported when its engine is first used."""
+
+from hull_tui.databases.catalog import list_columns, list_schemas, list_tables
+from hull_tui.databases.extraction import check_connection, extract
+from hull_tui.databases.statement import placeholders_in
+from hull_tui.databases.urls import parse_url
+
+__all__ = ["check_connection", "extract", "list_columns", "list_schemas", "list_tables", "parse_url", "placeholders_in"]

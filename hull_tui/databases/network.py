@@ -1,0 +1,122 @@
+"""The way to a server, and the parts of connecting and cancelling that all drivers share."""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases.failures import connection_failure
+from hull_tui.databases.tunnel import LOOPBACK, tunnel
+from hull_tui.errors import HullError
+from hull_tui.settings.model import Database
+
+CONNECT_SECONDS = 10
+_GRACE_SECONDS = 1.0
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Connection = TypeVar("Connection", bound=_Closable)
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where the driver connects: to the server itself, or to the near end of a tunnel."""
+
+    database: Database
+    host: str
+    port: int
+    tunnel_log: Callable[[], str] = str
+
+    def failure(self, detail: str, step: str = "") -> HullError:
+        # When the far end of a tunnel fails, the driver only sees its connection close.
+        if refusals := [line for line in self.tunnel_log().splitlines() if "open failed" in line]:
+            return connection_failure(self.database, f"from the SSH host, {refusals[-1]}")
+        return connection_failure(self.database, detail, step)
+
+    def open(self, connect: Callable[[], Connection], cancel: Cancel) -> Connection:
+        """No driver can be interrupted while it connects, so it gets a thread that can be left behind."""
+        outcome: Future[Connection] = Future()
+
+        def run() -> None:
+            try:
+                self._resolve()
+                outcome.set_result(connect())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        cancel.check()
+        threading.Thread(target=run, name="hull-connect", daemon=True).start()
+        try:
+            while not wait([outcome], 0.05).done:
+                cancel.check()
+        except BaseException:
+            outcome.add_done_callback(lambda late: late.exception() or late.result().close())
+            raise
+        return outcome.result()
+
+    def _resolve(self) -> None:
+        if self.host.startswith("/"):
+            return
+        try:
+            socket.getaddrinfo(self.host.partition("\\")[0], self.port)  # SQL Server has host\instance
+        except (OSError, UnicodeError) as error:
+            raise self.failure(getattr(error, "strerror", None) or "not a valid name", "name") from error
+
+
+@contextmanager
+def route_to(database: Database, cancel: Cancel) -> Iterator[Route]:
+    if not database.ssh.host:
+        yield Route(database, database.host, database.effective_port)
+        return
+    with tunnel(database, cancel) as (port, log):
+        yield Route(database, LOOPBACK, port, log)
+
+
+def authorities(database: Database) -> str:
+    """The file of certificates to trust. Drivers' own builds of OpenSSL do not know where the system keeps it."""
+    name = database.ca_file or ssl.get_default_verify_paths().cafile
+    if not name:
+        raise connection_failure(database, "this system has no file of certificate authorities", "tls")
+    path = Path(name).expanduser()
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError as error:
+        raise HullError(
+            f"The CA file {path} could not be read: {error.strerror}.", "Name a PEM file in ca_file (CA file)."
+        ) from error
+    return str(path)
+
+
+@contextmanager
+def interruptible(descriptor: int, interrupt: Callable[[], object], cancel: Cancel) -> Iterator[None]:
+    """A cancel asks the server to stop the statement, and hangs up if the server stays silent."""
+    asked_at: list[float] = []
+    with socket.socket(fileno=socket.dup(descriptor)) as line:
+
+        def stop() -> None:
+            asked_at.append(time.monotonic())
+            with suppress(Exception):
+                interrupt()
+            if time.monotonic() - asked_at[0] >= _GRACE_SECONDS:
+                line.shutdown(socket.SHUT_RDWR)
+
+        with cancel.stopping(stop):
+            yield
+
+
+def greeting(database: Database, product: str, user: str) -> str:
+    encrypted = database.effective_tls != "off" and not database.host.startswith("/")
+    security = "over TLS" if encrypted else "without TLS"
+    unchecked = " with an unchecked certificate" if encrypted and database.effective_tls == "require" else ""
+    through = f", through {database.ssh.host}" if database.ssh.host else ""
+    return f"Connected to {product} as {user}, {security}{unchecked}{through}."

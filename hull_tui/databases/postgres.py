@@ -1,0 +1,151 @@
+"""PostgreSQL. The server writes the spool's CSV itself, through COPY."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.pq.abc import PGconn, PGresult
+from psycopg.sql import quote
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases import libpq, network
+from hull_tui.databases.job import Job, SpoolWriter
+from hull_tui.settings.model import Database
+from hull_tui.spool import Column, Kind
+
+_SSL_MODES = {"verify": "verify-full", "require": "require", "off": "disable"}
+_MONEY, _BIT = 790, 1560
+
+# LOCAL, because PgBouncer would hand a session's settings on to its next client.
+_BEGIN = """
+    BEGIN READ ONLY;
+    SET LOCAL TimeZone = {zone};
+    SET LOCAL DateStyle = 'ISO, MDY';
+    SET LOCAL IntervalStyle = postgres;
+    SET LOCAL bytea_output = hex;
+    SET LOCAL extra_float_digits = 3;
+    SET LOCAL standard_conforming_strings = on
+"""
+
+
+@contextmanager
+def connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[psycopg.Connection[Any]]:
+    """A connection in autocommit mode, whose running statement a cancel or leaving the block stops."""
+    with network.route_to(database, cancel) as route:
+        try:
+            connection = route.open(lambda: _log_in(route, password), cancel)
+        except psycopg.Error as error:
+            raise route.failure(_reason(error)) from error
+
+        def interrupt() -> None:
+            with suppress(psycopg.Error):
+                connection.cancel_safe(timeout=1)
+
+        with closing(connection), network.interruptible(connection.fileno(), interrupt, cancel):
+            try:
+                yield connection
+            finally:
+                status = connection.info.transaction_status
+                if status == TransactionStatus.ACTIVE:
+                    interrupt()
+                elif status == TransactionStatus.INTRANS:
+                    with suppress(psycopg.Error):
+                        connection.rollback()  # or a pooler would discard its connection to the server
+
+
+def _log_in(route: network.Route, password: str | None) -> psycopg.Connection[Any]:
+    database = route.database
+    host, port, address = route.host, route.port, None
+    if database.ssh.host and not database.host.startswith("/"):
+        host, address = database.host, route.host  # the certificate is checked against `host`
+    elif socket_file := re.fullmatch(r"(/.*)/\.s\.PGSQL\.(\d+)", host):
+        host, port = socket_file[1], int(socket_file[2])
+    return psycopg.connect(
+        host=host,
+        hostaddr=address,
+        port=port,
+        dbname=database.name or None,
+        user=database.user or None,
+        password=password,
+        sslmode=_SSL_MODES[database.effective_tls],
+        sslrootcert=network.authorities(database) if database.effective_tls == "verify" else None,
+        gssencmode="disable",  # libpq would prefer it to TLS
+        connect_timeout=network.CONNECT_SECONDS,
+        keepalives_idle=30,
+        keepalives_interval=10,
+        keepalives_count=3,
+        client_encoding="utf8",
+        application_name="hull",
+        autocommit=True,
+        prepare_threshold=None,
+    )
+
+
+def _reason(error: psycopg.Error) -> str:
+    """The cause, without libpq's repetition of the address."""
+    return str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:")
+
+
+def greet(database: Database, password: str | None, cancel: Cancel) -> str:
+    with connect(database, password, cancel) as connection, libpq.query_errors(connection):
+        # A query, because a pooler takes a login before it has reached the server.
+        ((version, user),) = connection.execute("SELECT version(), current_user").fetchall()
+    product = re.search(r"Redshift [\d.]+", version) or re.match(r"\S+ ?[\w.]*", version)
+    return network.greeting(database, product[0] if product else version, user)
+
+
+def read(job: Job) -> list[Column]:
+    sql = job.statement.render(libpq.instant_literal)
+    with connect(job.database, job.password, job.cancel) as connection, libpq.query_errors(connection):
+        connection.execute(_BEGIN.format(zone=quote(job.database.timezone)))
+        shape = libpq.describe(connection.pgconn, sql)
+        names = libpq.column_names(shape)
+        job.on_columns(names)
+        kinds, templates = zip(*_spellings(connection, shape), strict=True)
+        # Columns go by position, as their names may repeat. PostgreSQL keeps a subquery's order.
+        aliases = [f"c{index}" for index in range(len(names))]
+        cells = ", ".join(map(str.format, templates, aliases))
+        limit = "" if job.writer.limit is None else f"LIMIT {job.writer.limit + 1}"
+        select = f"SELECT {cells} FROM (\n{sql.text}\n) AS hull_query({', '.join(aliases)}) {limit}"
+        _copy(connection.pgconn, select, job.writer)
+    return list(map(Column, names, kinds))
+
+
+def _spellings(connection: psycopg.Connection[Any], shape: PGresult) -> Iterator[tuple[Kind, str]]:
+    """Each column's kind, and the expression that spells it for the spool."""
+    types = [shape.ftype(index) for index in range(shape.nfields)]
+    lookup = f"SELECT oid FROM pg_catalog.pg_type WHERE typcategory = 'A' AND oid IN ({','.join(map(str, types))})"
+    arrays = {oid for (oid,) in connection.execute(lookup)}
+    for index, oid in enumerate(types):
+        if oid in arrays:
+            yield Kind.JSON, "pg_catalog.to_json({})"
+        elif oid == libpq.BYTEA:
+            yield Kind.TEXT, "pg_catalog.encode({}, 'hex')"
+        elif oid == _MONEY:
+            yield Kind.DECIMAL, "{}::numeric"
+        elif oid == _BIT and shape.fmod(index) == 1:
+            yield Kind.BOOLEAN, "{}"
+        elif oid == _BIT and 1 < shape.fmod(index) < 64:
+            yield Kind.INTEGER, "{}::bigint"
+        else:
+            yield libpq.KINDS.get(oid, Kind.TEXT), "{}"
+
+
+def _copy(pgconn: PGconn, select: str, writer: SpoolWriter) -> None:
+    pgconn.send_query_params(f"COPY ({select}) TO STDOUT (FORMAT csv)".encode(), None)
+    libpq.next_result(pgconn)
+    next_line = pgconn.get_copy_data
+    while True:
+        lines = []
+        size, line = next_line(1)
+        while size > 0:
+            lines.append(line)
+            size, line = next_line(1)
+        writer.write_lines(lines)
+        if size < 0:
+            break
+        libpq.receive(pgconn)
+    libpq.last_result(pgconn)  # an error in a late row arrives here

@@ -1,0 +1,103 @@
+"""SQLite, whose columns may hold anything: a declared type counts only where the values bear it out."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases.failures import sentence
+from hull_tui.databases.job import Job
+from hull_tui.databases.values import ValueColumn
+from hull_tui.errors import HullError, QueryError, TimedOutError
+from hull_tui.settings.model import Database
+from hull_tui.spool import Column, Kind
+
+_LOCK_WAITS, _LOCK_WAIT_SECONDS = 150, 0.2
+_DECLARED = {
+    "BOOL": [Kind.BOOLEAN],
+    "BOOLEAN": [Kind.BOOLEAN],
+    "DATE": [Kind.DATE, Kind.TIMESTAMP],
+    "DATETIME": [Kind.TIMESTAMP],
+    "TIMESTAMP": [Kind.TIMESTAMP],
+    "TIMESTAMPTZ": [Kind.TIMESTAMP],
+    "DECIMAL": [Kind.DECIMAL],
+    "NUMERIC": [Kind.DECIMAL],
+    "JSON": [Kind.JSON],
+}
+
+
+@contextmanager
+def _connect(database: Database, cancel: Cancel) -> Iterator[sqlite3.Connection]:
+    path = Path(database.name).expanduser().absolute()
+    try:
+        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    except sqlite3.Error as error:
+        raise _unopened(path, str(error) if path.exists() else "there is no such file") from error
+    with closing(connection), cancel.stopping(connection.interrupt):
+        _begin(connection, path, cancel)
+        yield connection
+
+
+def _begin(connection: sqlite3.Connection, path: Path, cancel: Cancel) -> None:
+    """Take the read lock. SQLite's own wait for it cannot be interrupted, so that comes in short turns."""
+    connection.execute("BEGIN")
+    for _ in range(_LOCK_WAITS):
+        try:
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            return
+        except sqlite3.Error as error:
+            cancel.check()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise _unopened(path, str(error)) from error
+    raise TimedOutError(f"Another program keeps {path} locked.", "Try again when it has finished writing.")
+
+
+def _unopened(path: Path, reason: str) -> HullError:
+    return HullError(
+        f"The database {path} could not be opened: {sentence(reason)}",
+        "Check that the database name is the path of a SQLite file that you may read.",
+    )
+
+
+def greet(database: Database, password: str | None, cancel: Cancel) -> str:
+    with _connect(database, cancel):
+        return f"Opened {database.name} with SQLite {sqlite3.sqlite_version}, read-only."
+
+
+def read(job: Job) -> list[Column]:
+    zone = ZoneInfo(job.database.timezone)
+    # SQLite compares times as text, so this is the form of its own datetime().
+    sql = job.statement.render(lambda instant: f"'{instant.astimezone(zone):%Y-%m-%d %H:%M:%S}'")
+    with _connect(job.database, job.cancel) as connection:
+        try:
+            connection.execute(f"EXPLAIN {sql.text}").close()  # so that errors speak of the query, not of the view
+            columns = [ValueColumn(kinds) for kinds in _declared_kinds(connection, sql.text)]
+            connection.execute("PRAGMA query_only = ON")
+            cursor = connection.execute(sql.text)
+            names = [description[0] for description in cursor.description]
+            job.on_columns(names)
+            while not job.writer.truncated and (rows := cursor.fetchmany(job.writer.batch)):
+                job.writer.write_cells(list(map(ValueColumn.spell, columns, zip(*rows, strict=True))))
+        except sqlite3.Error as error:
+            raise _query_error(str(error)) from error
+    return [Column(name, column.kind) for name, column in zip(names, columns, strict=True)]
+
+
+def _declared_kinds(connection: sqlite3.Connection, query: str) -> list[list[Kind]]:
+    """Python shows a result's declared types only through a view. A temporary one is not in the file."""
+    connection.execute(f"CREATE TEMP VIEW hull_query AS {query}")
+    declared = connection.execute("SELECT upper(type) FROM pragma_table_info('hull_query', 'temp')").fetchall()
+    return [_DECLARED.get(re.split(r"[ (]", name)[0], []) for (name,) in declared]
+
+
+def _query_error(text: str) -> QueryError:
+    if undecodable := re.match(r"Could not decode to UTF-8 column '(.*?)' with text", text):
+        return QueryError(
+            f'The column "{undecodable[1]}" holds text that is not UTF-8.', "Cast it AS BLOB to import its bytes."
+        )
+    if text.startswith("Incorrect number of bindings"):
+        return QueryError("The query has a parameter.", "Only :import_start_date and :last_updated_at are filled in.")
+    return QueryError(sentence(text))

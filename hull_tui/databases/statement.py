@@ -1,0 +1,73 @@
+"""A query as typed, checked and made ready for a server."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import get_close_matches
+
+from hull_tui.databases import guard
+from hull_tui.databases.scanner import Token, scan
+from hull_tui.errors import QueryError
+
+_PLACEHOLDERS = ("import_start_date", "last_updated_at")
+
+
+def placeholders_in(query: str, engine: str) -> set[str]:
+    """The names of the placeholders that the query uses outside strings and comments."""
+    return {token.text[1:] for token in scan(query, engine) if token.kind == "placeholder"} & set(_PLACEHOLDERS)
+
+
+@dataclass(frozen=True)
+class Sql:
+    """The text for the server."""
+
+    text: str
+    replaced: list[tuple[Token, str]]
+
+    def typed_position(self, position: int) -> int:
+        """Where an offset into this text lies in the text as typed."""
+        for token, literal in self.replaced:
+            if position > token.start:
+                position = max(token.start, position - len(literal) + len(token.text))
+        return position
+
+
+class Statement:
+    """One SELECT or WITH. Anything else raises QueryError."""
+
+    def __init__(self, query: str, engine: str, placeholders: Mapping[str, datetime]) -> None:
+        _check_characters(query, engine)
+        tokens = list(scan(query, engine))
+        if tokens and tokens[-1].kind == "unclosed":
+            raise QueryError("A quote or comment is never closed.", position=tokens[-1].start)
+        code = [token for token in tokens if token.kind != "comment"]
+        end = len(query)
+        while code and code[-1].text == ";":
+            end = code.pop().start
+        if not code:
+            raise QueryError("The query is empty.", "Write a SELECT.")
+        guard.check(code, engine)
+        self._text = query[:end]
+        self.instants: dict[Token, datetime] = {}
+        for token in (token for token in code if token.kind == "placeholder"):
+            name = token.text[1:]
+            if name in placeholders:
+                self.instants[token] = placeholders[name]
+            elif near := get_close_matches(name.lower(), placeholders, 1, 0.8):
+                raise QueryError(f"{token.text} is not a placeholder.", f"Did you mean :{near[0]}?", token.start)
+
+    def render(self, literal: Callable[[datetime], str]) -> Sql:
+        """Placeholders become literals, so that drivers take no `%` or `?` in the query for a parameter."""
+        replaced = [(token, f"({literal(instant)})") for token, instant in self.instants.items()]
+        text = self._text
+        for token, value in reversed(replaced):
+            text = text[: token.start] + value + text[token.end :]
+        return Sql(text, replaced)
+
+
+def _check_characters(query: str, engine: str) -> None:
+    # Drivers cut the text at a NUL. A lone CR may or may not end a comment on SQL Server.
+    unsafe = r"[\0\ud800-\udfff]" + (r"|\r(?!\n)" if engine == "mssql" else "")
+    if found := re.search(unsafe, query):
+        raise QueryError(f"The query holds the character U+{ord(found[0]):04X}.", "Remove it.", found.start())

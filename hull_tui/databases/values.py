@@ -1,0 +1,122 @@
+"""Spelling a driver's Python values for the spool, and telling a column's kind from them."""
+
+import json
+import math
+import re
+import struct
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from types import NoneType
+from typing import Any
+
+from hull_tui.spool import Kind
+
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_SINGLE = struct.Struct("<f")
+_DATE = r"\d{4}-\d\d-\d\d"
+_TIME = r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?(Z|[+-]\d\d(:?\d\d)?)?)?"
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def double_text(value: float) -> str:
+    text = repr(value)
+    return _NOT_FINITE.get(text, text)
+
+
+def shortest_single(value: float) -> float:
+    """The number that a 4-byte float stands for: 0.1, where widening it gives 0.10000000149011612."""
+    exact = _SINGLE.pack(value)
+    for digits in (6, 7, 8):
+        short = float(f"{value:.{digits}g}")
+        if abs(short) < 3.4028235677973366e38 and _SINGLE.pack(short) == exact:  # anything larger cannot be packed
+            return short
+    return float(f"{value:.9g}")
+
+
+def _positional(value: float) -> str:
+    return format(Decimal(repr(value)), "f")
+
+
+_SPELLINGS: dict[type, Callable[[Any], str]] = {
+    str: quoted,
+    int: str,
+    bool: lambda value: "t" if value else "f",
+    float: double_text,
+    Decimal: lambda value: format(value, "f"),
+    bytes: lambda value: value.hex() or '""',
+    date: str,
+    datetime: str,
+}
+_KINDS: dict[type, Kind] = {
+    int: Kind.INTEGER,
+    bool: Kind.BOOLEAN,
+    float: Kind.FLOAT,
+    Decimal: Kind.DECIMAL,
+    date: Kind.DATE,
+    datetime: Kind.TIMESTAMP,
+}
+
+
+def _is_json(value: object) -> bool:
+    def refuse(constant: str) -> None:
+        raise ValueError(constant)
+
+    if not isinstance(value, str):
+        return isinstance(value, int | float) and math.isfinite(value)
+    try:
+        json.loads(value, parse_constant=refuse, parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _text_like(pattern: str) -> Callable[[object], object]:
+    matches = re.compile(pattern, re.ASCII).fullmatch
+    return lambda value: isinstance(value, str) and matches(value)
+
+
+_is_decimal_text = _text_like(r"-?(0|[1-9]\d*)(\.\d+)?")
+_FITS: dict[Kind, Callable[[object], object]] = {
+    Kind.BOOLEAN: lambda value: isinstance(value, int | str) and value in (0, 1, "t", "f"),
+    Kind.DECIMAL: lambda value: isinstance(value, int | float) or _is_decimal_text(value),
+    Kind.DATE: _text_like(_DATE),
+    Kind.TIMESTAMP: _text_like(f"{_DATE}({_TIME})?"),
+    Kind.JSON: _is_json,
+}
+
+
+class ValueColumn:
+    """One column of a result. It has the first `declared` kind that all its values fit, else the kind of those."""
+
+    def __init__(self, declared: Sequence[Kind] = ()) -> None:
+        self._candidates = list(declared)
+        self._types: set[type] = set()
+        self._has_long_integers = False
+        self._spellings = {**_SPELLINGS, float: _positional} if Kind.DECIMAL in declared else _SPELLINGS
+
+    def spell(self, values: Sequence[Any]) -> list[str]:
+        types = set(map(type, values))
+        present = [value for value in values if value is not None] if NoneType in types else values
+        types.discard(NoneType)
+        self._types |= types
+        self._candidates = [kind for kind in self._candidates if all(map(_FITS[kind], present))]
+        if int in types and not self._has_long_integers:
+            integers = present if len(types) == 1 else [value for value in present if type(value) is int]
+            self._has_long_integers = max(map(abs, integers)) > 2**53
+        spell = self._spellings.get(types.pop(), str) if len(types) == 1 else self._spell_any
+        return ["" if value is None else spell(value) for value in values]
+
+    def _spell_any(self, value: object) -> str:
+        return self._spellings.get(type(value), str)(value)
+
+    @property
+    def kind(self) -> Kind:
+        if self._candidates:
+            return self._candidates[0]
+        if self._types == {int, float} and not self._has_long_integers:
+            return Kind.FLOAT
+        return _KINDS.get(next(iter(self._types)), Kind.TEXT) if len(self._types) == 1 else Kind.TEXT

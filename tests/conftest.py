@@ -1,0 +1,41 @@
+import time
+
+import pytest
+
+from tests import servers
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Keeps every test off the real keyring and data folder, in a local zone that is not UTC."""
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("HULL_WORKSPACE", str(tmp_path / "workspace"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    time.tzset()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with servers.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with servers.mysql_server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty database, with `.sql(text)`, `.settings` and `.database`."""
+    with postgres_server.new_database() as source:
+        yield source
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    """The same on MariaDB."""
+    with mysql_server.new_database() as source:
+        yield source
