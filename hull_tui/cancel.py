@@ -13,6 +13,7 @@ _REPEAT_SECONDS = 0.25
 class Cancel:
     def __init__(self) -> None:
         self._requested = threading.Event()
+        self._may_stop = threading.Lock()
 
     def request(self) -> None:
         """Ask the job to stop. Never blocks, so an event loop or a signal handler may call it."""
@@ -31,6 +32,12 @@ class Cancel:
         self.check()
 
     @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Keep a request from interrupting the block, such as a commit."""
+        with self._may_stop:
+            yield
+
+    @contextmanager
     def stopping(self, stop: Callable[[], object]) -> Iterator[None]:
         """While the block runs, a request calls `stop`, and the error that follows becomes CancelledError."""
         self.check()
@@ -40,7 +47,7 @@ class Cancel:
             while not left.wait(_POLL_SECONDS):
                 # A stop that lands between two statements is lost, so it is repeated.
                 while self.requested and not left.is_set():
-                    with suppress(Exception):
+                    with self._may_stop, suppress(Exception):
                         stop()
                     left.wait(_REPEAT_SECONDS)
 

@@ -1,0 +1,66 @@
+"""The `hull` command. Its modules import the engine only when a command runs, so that --help is quick."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hull_tui.cli import inspecting, querying, running, settings
+from hull_tui.cli.common import folder_option, open_workspace, workspace_option
+from hull_tui.cli.output import say
+from hull_tui.errors import HullError, UsageError
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@workspace_option
+@click.version_option(package_name="hull-tui", prog_name="hull")
+@click.pass_context
+def hull(context: click.Context) -> None:
+    """A customer data hub in the terminal. Without a command, it opens the TUI."""
+    if context.invoked_subcommand is None:
+        _need_terminal("`hull --help` lists the commands that work without one.")
+        from hull_tui import tui
+
+        tui.run(open_workspace())
+
+
+@hull.command()
+@workspace_option
+@click.option("--no-tui", is_flag=True, help="Only build it, and print its folder.")
+def demo(no_tui: bool) -> None:
+    """Open a sample shop, in a workspace of its own."""
+    from hull_tui.demo import build
+    from hull_tui.workspace.folder import demo_folder
+
+    if not no_tui:
+        _need_terminal("Add --no-tui to build the demo without opening it.")
+    folder: Path = folder_option() or demo_folder()
+    workspace = build(folder)
+    if no_tui:
+        say(f"The demo is ready. Try: hull --workspace '{workspace.folder}' status")
+        click.echo(workspace.folder)
+        return
+    from hull_tui import tui
+
+    tui.run(workspace)
+
+
+for module in (settings, running, inspecting, querying):
+    for command in module.COMMANDS:
+        hull.add_command(command)
+
+
+def main() -> None:
+    try:
+        hull(prog_name="hull")
+    except HullError as error:
+        say(f"Error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+
+
+def _need_terminal(hint: str) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("The TUI needs a terminal.", hint)

@@ -1,0 +1,1 @@
+"""Connectors move data between users' databases and the hub."""

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from hull_tui.journal.store import Store, stamp
 
 RunStatus = Literal["running", "ok", "failed", "held", "cancelled", "interrupted"]
-RunMode = Literal["sync", "everything", "dry_run"]
+RunMode = Literal["sync", "everything"]
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,21 @@ class Run:
     connector: str
     revision: int
     mode: RunMode
+    dry: bool  # rolled back at the end
     started: datetime
     finished: datetime | None
     status: RunStatus
     counts: dict[str, int]
     bookmark: dict[str, str]  # where the next run carries on from
     error: str
+
+    @property
+    def seconds(self) -> float:
+        return ((self.finished or datetime.now(UTC)) - self.started).total_seconds()
+
+    @property
+    def summary(self) -> str:
+        return self.error or ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,9 @@ class Runs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def start(self, connector: str, revision: int, mode: RunMode) -> Run:
-        insert = "INSERT INTO runs (connector, revision, mode, started, status) VALUES (?, ?, ?, ?, 'running')"
-        return _run(*self._store.run(f"{insert} RETURNING *", connector, revision, mode, stamp())[0])
+    def start(self, connector: str, revision: int, mode: RunMode, dry: bool) -> Run:
+        insert = "INSERT INTO runs (connector, revision, mode, dry, started, status) VALUES (?, ?, ?, ?, ?, 'running')"
+        return _run(*self._store.run(f"{insert} RETURNING *", connector, revision, mode, dry, stamp())[0])
 
     def finish(
         self,
@@ -63,7 +72,7 @@ class Runs:
         return self._select("connector = ? ORDER BY id DESC LIMIT ?", connector, limit)
 
     def last_success(self, connector: str) -> Run | None:
-        condition = "connector = ? AND status = 'ok' AND mode != 'dry_run' ORDER BY id DESC LIMIT 1"
+        condition = "connector = ? AND status = 'ok' AND NOT dry ORDER BY id DESC LIMIT 1"
         return next(iter(self._select(condition, connector)), None)
 
     def unfinished(self) -> list[Run]:
@@ -85,6 +94,7 @@ def _run(
     connector: str,
     revision: int,
     mode: RunMode,
+    dry: int,
     started: str,
     finished: str | None,
     status: RunStatus,
@@ -93,4 +103,16 @@ def _run(
     error: str,
 ) -> Run:
     start, end = datetime.fromisoformat(started), datetime.fromisoformat(finished) if finished else None
-    return Run(number, connector, revision, mode, start, end, status, json.loads(counts), json.loads(bookmark), error)
+    return Run(
+        number,
+        connector,
+        revision,
+        mode,
+        bool(dry),
+        start,
+        end,
+        status,
+        json.loads(counts),
+        json.loads(bookmark),
+        error,
+    )

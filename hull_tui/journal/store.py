@@ -28,7 +28,7 @@ CREATE TABLE connectors (name TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE);
 CREATE TABLE logins (account TEXT PRIMARY KEY);  -- those with a password in the keyring
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, revision INTEGER NOT NULL, mode TEXT NOT NULL,
-    started TEXT NOT NULL, finished TEXT, status TEXT NOT NULL,
+    dry INTEGER NOT NULL, started TEXT NOT NULL, finished TEXT, status TEXT NOT NULL,
     counts TEXT NOT NULL DEFAULT '{{}}', bookmark TEXT NOT NULL DEFAULT '{{}}', error TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX runs_by_connector ON runs (connector, id);

@@ -1,6 +1,7 @@
 """What differs between two versions of settings, under the labels that the forms show."""
 
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from hull_tui.settings.declaration import declared, flatten
 from hull_tui.settings.model import Settings
@@ -27,6 +28,18 @@ def shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return "(none)" if value is None else str(value)
+
+
+def line_diff(change: Change) -> list[str]:
+    """For a query or other long text: each line after `+ `, `- ` or two spaces. Otherwise nothing."""
+    old, new = (str(value or "").splitlines() for value in (change.old, change.new))
+    if change.setting != "Query" and len(old) < 2 and len(new) < 2:
+        return []
+    lines = []
+    for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        lines += [f"{' ' if step == 'equal' else '-'} {line}" for line in old[old_start:old_end]]
+        lines += [f"+ {line}" for line in new[new_start:new_end] if step != "equal"]
+    return lines
 
 
 def _labelled(settings: Settings | None) -> dict[str, object]:

@@ -16,19 +16,28 @@ _SECTIONS = {"connectors": parse_connector}
 
 def read_file(path: Path) -> dict[str, Settings]:
     """All of a file's settings by name, or an error for the first fault."""
+    document = _load(path)
+    try:
+        return parse_document(document, path.parent)
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error.message}", error.hint, error.key) from None
+
+
+def parse_document(document: Mapping[str, object], folder: Path) -> dict[str, Settings]:
+    """Relative paths count from `folder`."""
     found: dict[str, Settings] = {}
-    for section, tables in _load(path).items():
+    for section, tables in document.items():
         if section not in _SECTIONS or not isinstance(tables, dict):
             hint = f"Settings go under a heading such as [{nearest(section, _SECTIONS)}.NAME]."
-            raise SettingsError(f"{path}: {section} is not a section.", hint)
+            raise SettingsError(f"{section} is not a section.", hint)
         for name, table in tables.items():
             try:
                 check_name(name)
                 if not isinstance(table, dict):
                     raise SettingsError("this must be a table.", f"Write [{section}.NAME] above the settings.")
-                found[name] = with_anchored_paths(_SECTIONS[section](table), path.parent)
+                found[name] = with_anchored_paths(_SECTIONS[section](table), folder)
             except SettingsError as error:
-                raise SettingsError(f"{path}: [{section}.{name}] {error.message}", error.hint, error.key) from None
+                raise SettingsError(f"[{section}.{name}] {error.message}", error.hint, error.key) from None
     return found
 
 

@@ -1,0 +1,3 @@
+from hull_tui.cli import main
+
+main()

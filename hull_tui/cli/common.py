@@ -1,0 +1,76 @@
+"""What the commands share: options, the workspace, and work that Ctrl-C cancels."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from hull_tui.cancel import Cancel
+from hull_tui.cli.output import say
+
+if TYPE_CHECKING:
+    from hull_tui.workspace import Workspace
+
+Result = TypeVar("Result")
+
+
+def _remember_folder(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
+    if folder:
+        context.meta["workspace"] = folder
+
+
+# On the group and on every command, so that it may stand before or after the command's name.
+workspace_option = click.option(
+    "--workspace",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember_folder,
+    help="The workspace's folder. Default: HULL_WORKSPACE, else your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+NUMBER = click.IntRange(1, 10**15)
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    return click.command()(workspace_option(function))
+
+
+def folder_option() -> Path | None:
+    folder: Path | None = click.get_current_context().meta.get("workspace")
+    return folder
+
+
+def open_workspace() -> "Workspace":
+    from hull_tui.workspace import Workspace
+    from hull_tui.workspace.folder import chosen_folder
+
+    workspace = Workspace(chosen_folder(folder_option()))
+    click.get_current_context().call_on_close(workspace.close)
+    return workspace
+
+
+def cancellable(work: Callable[[Cancel], Result]) -> Result:
+    """Ctrl-C or SIGTERM cancels the work, down to the server's statement. A second one ends the process."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    cancel = Cancel()
+
+    def on_signal(number: int, _: object) -> None:
+        cancel.request()
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        # In a thread, because Python handles no signal while the main one is inside a driver.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work, cancel).result()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def say_waiting() -> None:
+    say("Waiting for the hub, which another process is using…")

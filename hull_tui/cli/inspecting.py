@@ -1,0 +1,123 @@
+"""Commands that read the journal: status, runs, logs and rejects."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from hull_tui.cli.common import NUMBER, command, json_option, open_workspace
+from hull_tui.cli.output import say, show, show_json, show_table, when
+from hull_tui.errors import UsageError
+from hull_tui.printable import printable
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@command
+@click.argument("name", required=False)
+@json_option
+def status(name: str | None, as_json: bool) -> None:
+    """Show how connectors are doing."""
+    workspace = open_workspace()
+    connectors = workspace.connectors() if name is None else [workspace.connector(name)]
+    if as_json:
+        reports = [
+            {"kind": each.settings.kind}
+            | {key: getattr(each, key) for key in ("name", "id", "revision", "status", "active", "messages")}
+            for each in connectors
+        ]
+        show_json(reports if name is None else reports[0])
+    elif connectors:
+        rows = [
+            (each.name, each.status, each.last_run.started if each.last_run else "never", " ".join(each.messages))
+            for each in connectors
+        ]
+        show_table(["connector", "status", "last run", "messages"], rows)
+    else:
+        say("There are no connectors yet. Run `hull` to add one, or `hull demo` to look around.")
+
+
+@command
+@click.argument("name", required=False)
+@click.option("--limit", type=NUMBER, default=50, show_default=True, help="How many runs.")
+@json_option
+def runs(name: str | None, limit: int, as_json: bool) -> None:
+    """List runs, newest first."""
+    found = open_workspace().runs(name, limit)
+    if as_json:
+        keys = ("connector", "revision", "mode", "status", "started", "finished", "error")
+        show_json(
+            [
+                {"run": run.id, "dry_run": run.dry} | {key: getattr(run, key) for key in keys} | run.counts
+                for run in found
+            ]
+        )
+        return
+    rows = [
+        (run.id, run.connector, run.started, f"{run.seconds:.1f} s", run.status + " (dry)" * run.dry, run.summary)
+        for run in found
+    ]
+    show_table(["run", "connector", "started", "took", "status", "outcome"], rows)
+
+
+@command
+@click.argument("name", required=False)
+@click.option(
+    "--level", type=click.Choice(["info", "warning", "error"], case_sensitive=False), default="info", help="Or worse."
+)
+@click.option("--run", type=NUMBER, help="Only this run's lines.")
+@click.option("--since", help="An age such as 30m, 6h or 2d, or an ISO date or time (UTC unless it says).")
+@click.option("--grep", default="", help="Only lines with this text, in any letter case.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
+@json_option
+def logs(
+    name: str | None, level: str, run: int | None, since: str | None, grep: str, follow: bool, as_json: bool
+) -> None:
+    """Print the log, oldest first. With --json, one object a line."""
+    from dataclasses import asdict, replace
+
+    from hull_tui.journal.logs import LogFilter
+
+    workspace = open_workspace()
+    wanted = LogFilter(name, level, run, _instant(since) if since else None, grep)
+    with suppress(KeyboardInterrupt):
+        while True:
+            for line in workspace.logs(wanted):
+                wanted = replace(wanted, after=line.id)
+                if as_json:
+                    show_json(asdict(line))
+                else:
+                    show(f"{when(line.time)} {line.level:7} {line.connector} #{line.run}  {printable(line.message)}")
+            if not follow:
+                return
+            time.sleep(0.5)
+
+
+@command
+@click.argument("run", type=NUMBER)
+@json_option
+def rejects(run: int, as_json: bool) -> None:
+    """List the rows that a run rejected, and why."""
+    found = open_workspace().rejects(run)
+    if as_json:
+        show_json([{"row": each.row, "reason": each.reason, "data": json.loads(each.data)} for each in found])
+    elif found:
+        show_table(["row", "reason", "data"], [(each.row, each.reason, each.data) for each in found])
+    else:
+        say(f"Run {run} rejected no rows.")
+
+
+def _instant(text: str) -> datetime:
+    try:
+        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        instant = datetime.fromisoformat(text.strip().upper())
+        return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(f"--since cannot read {text!r}.", "Write it like 6h, 2d or 2026-01-31T09:00.") from None
+
+
+COMMANDS = [status, runs, logs, rejects]

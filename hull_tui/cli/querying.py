@@ -1,0 +1,77 @@
+"""`hull query` and its three formats."""
+
+import csv
+import json
+import re
+import sys
+from itertools import chain
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from hull_tui.cancel import Cancel
+from hull_tui.cli.common import cancellable, command, open_workspace, say_waiting
+from hull_tui.cli.output import table_lines
+
+if TYPE_CHECKING:
+    from hull_tui.hub.query import Result
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+@command
+@click.argument("sql")
+@click.option("--format", "style", type=click.Choice(["table", "csv", "jsonl"], case_sensitive=False), default="table")
+def query(sql: str, style: str) -> None:
+    """Run read-only SQL on the views users, accounts and events."""
+    import shutil
+    import tempfile
+
+    from hull_tui.hub.query import query as run_query
+
+    workspace = open_workspace()
+    # Through a file, so that a pager or a slow pipe never keeps others from the hub.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=workspace.folder) as file:
+
+        def work(cancel: Cancel) -> None:
+            with run_query(workspace.hub, sql, cancel, style == "jsonl", say_waiting) as result:
+                {"table": _write_table, "csv": _write_csv, "jsonl": _write_jsonl}[style](result, file)
+
+        cancellable(work)
+        file.seek(0)
+        shutil.copyfileobj(file.buffer, sys.stdout.buffer)
+        sys.stdout.flush()
+
+
+def _write_table(result: "Result", file: TextIO) -> None:
+    file.writelines(f"{line}\n" for line in table_lines(result.names, chain.from_iterable(result.batches)))
+
+
+def _write_csv(result: "Result", file: TextIO) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(_defused, result.names))
+    texts = [number for number, kind in enumerate(result.kinds) if kind == "text"]
+    for row in chain.from_iterable(result.batches):
+        cells = list(row)
+        for number in texts:
+            cells[number] = _defused(cells[number])
+        writer.writerow(cells)
+
+
+def _defused(text: str | None) -> str | None:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text and _FORMULA.match(text) else text
+
+
+def _write_jsonl(result: "Result", file: TextIO) -> None:
+    names: list[str] = []
+    for name in result.names:
+        while name in names:  # a reader would keep only the last of two equal keys
+            name += "_"
+        names.append(name)
+    line = ", ".join(json.dumps(name, ensure_ascii=False).replace("%", "%%") + ": %s" for name in names)
+    for batch in result.batches:
+        file.writelines(f"{{{line}}}\n" % tuple(cell or "null" for cell in row) for row in batch)
+
+
+COMMANDS = [query]

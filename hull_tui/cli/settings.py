@@ -1,0 +1,142 @@
+"""Commands that change and show settings."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hull_tui.cli.common import NUMBER, command, json_option, open_workspace
+from hull_tui.cli.output import say, show, show_json, show_table, when
+from hull_tui.errors import UsageError
+
+if TYPE_CHECKING:
+    from hull_tui.journal.revisions import Revision
+    from hull_tui.settings.diff import Change
+
+_message_option = click.option("-m", "--message", default="", help="What the revision changes, in a few words.")
+_description_option = click.option("--description", default="", help="More about why.")
+
+
+@command
+@click.argument("file", type=click.Path(path_type=Path))
+@_message_option
+@_description_option
+@click.option("--dry-run", is_flag=True, help="Print the diff and save nothing.")
+@json_option
+def apply(file: Path, message: str, description: str, dry_run: bool, as_json: bool) -> None:
+    """Save a settings file, as one revision for each change."""
+    from dataclasses import asdict
+
+    from hull_tui.settings.files import read_file
+
+    named = read_file(file)
+    if not (message.strip() or dry_run):
+        raise UsageError("A revision needs a message.", 'Add -m "What changes".')
+    changed = open_workspace().settings.apply(named, message, description, dry_run)
+    if as_json:
+        show_json({name: [asdict(change) for change in changes] for name, changes in changed.items()})
+    else:
+        for name, changes in changed.items():
+            show(name)
+            _show_changes(changes)
+    say(f"{'Would save' if dry_run else 'Saved'}: {', '.join(changed)}." if changed else "Nothing changes.")
+
+
+@command
+def dump() -> None:
+    """Print all settings as TOML that `apply` takes back."""
+    from hull_tui.settings import files
+
+    current = open_workspace().settings.current()
+    named = {name: revision.settings for name, revision in current.items() if revision.settings}
+    click.echo(files.dump(named).encode(), nl=False)
+
+
+@command
+@click.argument("name")
+@click.option("--stdin", is_flag=True, help="Read the password from standard input instead of asking.")
+def login(name: str, stdin: bool) -> None:
+    """Store a connector's password in the system keyring."""
+    if not stdin and not sys.stdin.isatty():
+        raise UsageError("There is no terminal to ask on.", "Pipe the password in and add --stdin.")
+    settings = open_workspace().settings
+    revision = settings.newest(name)
+    assert revision.settings
+    password = sys.stdin.read().rstrip("\r\n") if stdin else click.prompt("Password", hide_input=True, err=True)
+    if not password:
+        raise UsageError("The password is empty.")
+    _say_saved(settings.save(name, revision.settings, "Change the password", base=revision.number, password=password))
+
+
+@command
+@click.argument("name")
+@_message_option
+def remove(name: str, message: str) -> None:
+    """Remove a connector. Its revisions and data stay."""
+    revision = open_workspace().settings.remove(name, message)
+    say(f"Removed {name}. `hull revert {name} {revision.number - 1}` brings it back.")
+
+
+@command
+@click.argument("name")
+@click.argument("number", type=NUMBER, required=False)
+@json_option
+def revisions(name: str, number: int | None, as_json: bool) -> None:
+    """List a connector's revisions, or show one's diff."""
+    settings = open_workspace().settings
+    listed = [settings.revision(name, number)] if number else settings.revisions(name)
+    if as_json:
+        reports = [_report(revision) for revision in listed]
+        show_json(reports[0] if number else reports)
+    elif number:
+        [revision] = listed
+        show(f"Revision {number} of {name}, by {revision.author} at {when(revision.time)}")
+        show("\n\n".join(filter(None, [revision.message, revision.description])) + "\n")
+        _show_changes(revision.changes)
+    else:
+        rows = [(each.number, each.time, each.author, each.message, _summary(each.changes)) for each in listed]
+        show_table(["revision", "time", "author", "message", "changes"], rows)
+
+
+@command
+@click.argument("name")
+@click.argument("number", type=NUMBER)
+@_message_option
+@_description_option
+def revert(name: str, number: int, message: str, description: str) -> None:
+    """Bring back a revision's settings, as a new revision."""
+    revision = open_workspace().settings.revert(name, number, message, description)
+    if revision:
+        _show_changes(revision.changes)
+    _say_saved(revision)
+
+
+def _say_saved(revision: "Revision | None") -> None:
+    say(f"Saved revision {revision.number} of {revision.name}." if revision else "Nothing changes.")
+
+
+def _summary(changes: list["Change"]) -> str:
+    names = [change.setting for change in changes]
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _report(revision: "Revision") -> dict[str, object]:
+    from dataclasses import asdict
+
+    return {key: value for key, value in asdict(revision).items() if key not in ("name", "settings")}
+
+
+def _show_changes(changes: list["Change"]) -> None:
+    from hull_tui.settings.diff import line_diff, shown
+
+    for change in changes:
+        if lines := line_diff(change):
+            show(f"  {change.setting}:" + "".join(f"\n    {line}" for line in lines))
+        elif change.old is None:
+            show(f"  {change.setting}: {shown(change.new)}")
+        else:
+            show(f"  {change.setting}: {shown(change.old)} → {shown(change.new)}")
+
+
+COMMANDS = [apply, dump, login, remove, revisions, revert]

@@ -1,0 +1,121 @@
+"""A query's first rows as an import would store them, and whether it would take them."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from hull_tui import databases
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.importer import window
+from hull_tui.connectors.importer.running import rules_of
+from hull_tui.connectors.logins import password_for
+from hull_tui.errors import CancelledError, QueryError
+from hull_tui.hub import Hub
+from hull_tui.hub.casts import cast, first_holding
+from hull_tui.hub.columns import check_columns, clean_name, roles
+from hull_tui.hub.schema import ENTITIES, Attribute, attributes_of
+from hull_tui.hub.session import Session
+from hull_tui.hub.staging import Rules, stage
+from hull_tui.hub.values import as_text
+from hull_tui.journal import Journal
+from hull_tui.settings.model import SqlImporter
+from hull_tui.spool import Spool
+
+
+@dataclass(frozen=True)
+class PreviewColumn:
+    name: str
+    role: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    columns: list[PreviewColumn]
+    rows: list[tuple[str | None, ...]]
+    reasons: list[str | None]  # why each row would be rejected
+    truncated: bool
+    seconds: float
+    problem: str  # why the result cannot be imported, if so
+    verdict: str
+    placeholders: dict[str, datetime]
+
+
+def preview(
+    journal: Journal, hub: Hub, name: str, settings: SqlImporter, cancel: Cancel, limit: int, timeout: float
+) -> Preview:
+    database = settings.database
+    instants = window.placeholders(settings, journal.runs.last_success(name), datetime.now(UTC), everything=False)
+    password = password_for(journal, database, cancel)
+    started = time.monotonic()
+    with hub.spool_file() as path:
+        spool = databases.extract(
+            database,
+            password,
+            settings.query,
+            placeholders=instants,
+            path=path,
+            cancel=cancel,
+            limit=limit,
+            timeout=timeout,
+        )
+        seconds = time.monotonic() - started
+        problem = _problem(settings.entity, spool)
+        attributes = _attributes(hub, settings.entity)
+        with hub.scratch(cancel) as session:
+            columns, rows = _staged_rows(session, spool, rules_of(settings), attributes)
+    reasons = [None if problem else row[0] for row in rows]
+    verdict = problem or f"Ready to import as {settings.entity}"
+    if rejected := sum(reason is not None for reason in reasons):
+        verdict += f"; {rejected} of these rows would be rejected"
+    used = {
+        each: instants[each] for each in instants if each in databases.placeholders_in(settings.query, database.type)
+    }
+    return Preview(columns, [row[1:] for row in rows], reasons, spool.truncated, seconds, problem, verdict, used)
+
+
+def _problem(entity: str, spool: Spool) -> str:
+    try:
+        check_columns(entity, [column.name for column in spool.columns])
+    except QueryError as error:
+        return str(error)
+    return ""
+
+
+def _attributes(hub: Hub, entity: str) -> dict[str, Attribute] | None:
+    """None for events, and when another process has the hub: a preview does not wait."""
+    impatient = Cancel()
+    if entity in ENTITIES:
+        with suppress(CancelledError), hub.session(impatient, on_wait=impatient.request) as session:
+            return attributes_of(session, ENTITIES[entity])
+    return None
+
+
+def _staged_rows(
+    session: Session, spool: Spool, rules: Rules, attributes: dict[str, Attribute] | None
+) -> tuple[list[PreviewColumn], list[tuple[str | None, ...]]]:
+    """Each row starts with its reason for rejection."""
+    names = [clean_name(column.name) for column in spool.columns]
+    # Repeated names cannot be imported, but the rows are still worth seeing.
+    unique = [name if name not in names[:number] else f"{name} #{number}" for number, name in enumerate(names)]
+    renamed = [replace(column, name=name) for column, name in zip(spool.columns, unique, strict=True)]
+    staged = stage(session, replace(spool, columns=renamed), rules)
+    columns, cells = [], ["reason"]
+    for name, key in zip(names, unique, strict=True):
+        if key in staged.special:
+            role, cell = roles(rules.entity)[key], f"CAST({staged.special[key]} AS VARCHAR)"
+        else:
+            values = replace(staged.values[key], table="staged")
+            stored, note = values.type, " · property" if rules.entity == "events" else ""
+            if attributes is not None and key not in attributes:
+                note = " · new"
+            elif attributes and (known := attributes[key].type.kind) is not stored.kind:
+                stored = first_holding(session, known, values)
+                note = "" if stored.kind is known else f" · was {known}"
+            role, cell = (
+                f"{stored.kind}{note}",
+                as_text(cast(values.column, values.type, stored, rules.zone), stored.kind),
+            )
+        columns.append(PreviewColumn(name, role))
+        cells.append(cell)
+    return columns, session.run(f"SELECT {', '.join(cells)} FROM staged ORDER BY row")

@@ -1,0 +1,102 @@
+"""What every run has in common: a lock, a record, a log, and a way back after a crash."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.health import Connector
+from hull_tui.errors import AlreadyRunningError, CancelledError, HeldError, HullError
+from hull_tui.hub import Hub
+from hull_tui.hub.commits import Outcome, outcome_of
+from hull_tui.journal import Journal
+from hull_tui.journal.runs import Run, RunMode, RunStatus
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str  # such as "Reading" or "Waiting for the hub"
+    rows: int = 0
+    expected: int | None = None  # a guess from an earlier run
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a connector works with during one run."""
+
+    journal: Journal
+    hub: Hub
+    run: Run
+    cancel: Cancel
+    report: Callable[[Progress], None]
+
+    def log(self, level: str, message: str) -> None:
+        self.journal.logs.add(self.run.connector, self.run.id, level, message)
+
+
+class Runner:
+    def __init__(self, folder: Path, journal: Journal, hub: Hub) -> None:
+        self._locks = folder / "locks"
+        self._journal = journal
+        self._hub = hub
+
+    def run(
+        self,
+        connector: Connector,
+        mode: RunMode,
+        dry: bool,
+        cancel: Cancel,
+        on_progress: Callable[[Progress], None],
+        work: Callable[[Job], Outcome],
+    ) -> Run:
+        lock = self._lock(connector.name)
+        try:
+            lock.acquire(timeout=0.5)  # long enough to outlast another process's `mend`
+        except Timeout:
+            raise AlreadyRunningError(f"{connector.name} is already running.", "Wait for that run to end.") from None
+        try:
+            self._settle(connector.name, cancel)
+            run = self._journal.runs.start(connector.name, connector.revision, mode, dry)
+            return self._perform(Job(self._journal, self._hub, run, cancel, on_progress), work)
+        finally:
+            lock.release()
+
+    def mend(self) -> None:
+        """Settle the runs whose process died, unless that means waiting."""
+        for name in {run.connector for run in self._journal.runs.unfinished()}:
+            try:
+                with self._lock(name).acquire(timeout=0):
+                    self._settle(name, Cancel(), wait=False)
+            except (Timeout, CancelledError):
+                continue
+
+    def _perform(self, job: Job, work: Callable[[Job], Outcome]) -> Run:
+        try:
+            outcome = work(job)
+        except (HullError, OSError) as error:
+            statuses: dict[type, RunStatus] = {CancelledError: "cancelled", HeldError: "held"}
+            status = statuses.get(type(error), "failed")
+            job.log("warning" if status == "cancelled" else "error", str(error))
+            return self._journal.runs.finish(job.run.id, status, error=str(error))
+        run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark)
+        job.log("info", f"{'A real run would give' if run.dry else 'Done'}: {run.summary}.")
+        return run
+
+    def _settle(self, name: str, cancel: Cancel, wait: bool = True) -> None:
+        """With the connector's lock held, its unfinished runs are dead. The hub knows if they committed."""
+        for run in self._journal.runs.unfinished():
+            if run.connector != name:
+                continue
+            with self._hub.session(cancel, on_wait=(lambda: None) if wait else cancel.request) as session:
+                outcome = outcome_of(session, run.id)
+            if outcome:
+                self._journal.runs.finish(run.id, "ok", outcome.counts, outcome.bookmark)
+            else:
+                error = "The process ended in mid-run. Nothing was changed; run it again."
+                self._journal.logs.add(name, run.id, "error", error)
+                self._journal.runs.finish(run.id, "interrupted", error=error)
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self._locks / f"{self._journal.revisions.connector_id(name)}.lock")

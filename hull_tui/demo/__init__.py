@@ -1,0 +1,42 @@
+"""The demo workspace: a made-up shop, really imported."""
+
+from importlib.resources import files
+from pathlib import Path
+from tomllib import loads
+
+from filelock import FileLock
+
+from hull_tui.cancel import Cancel
+from hull_tui.demo.shop import create_shop
+from hull_tui.errors import HullError, UsageError
+from hull_tui.settings.files import parse_document
+from hull_tui.workspace import Workspace
+from hull_tui.workspace.folder import DEMO_MARK, prepare
+
+
+def build(folder: Path) -> Workspace:
+    """Fill an empty folder. One that holds the demo already is opened as it was left."""
+    folder = folder.expanduser().absolute()
+    mark = folder / DEMO_MARK
+    if not mark.exists() and folder.is_dir() and any(folder.iterdir()):
+        raise UsageError(f"{folder} is not empty, so the demo will not use it.", "Leave out --workspace.")
+    prepare(folder)
+    with FileLock(folder / "locks" / "demo.lock"):
+        mark.touch()
+        workspace = Workspace(folder)
+        # The mark stays empty until the end, so that an interrupted build is done again.
+        if not mark.read_text():
+            _fill(workspace)
+            mark.write_text("Made-up data. Delete this folder to start the demo afresh.\n")
+    return workspace
+
+
+def _fill(workspace: Workspace) -> None:
+    create_shop(workspace.folder / "shop.sqlite")
+    document = loads((files(__name__) / "settings.toml").read_text(encoding="utf-8"))
+    named = parse_document(document, workspace.folder)
+    workspace.settings.apply(named, "Connect the sample shop")
+    for name in document["connectors"]:
+        run = workspace.sync(name, Cancel(), mode="everything")
+        if run.status != "ok":
+            raise HullError(f"The demo could not import {name}: {run.error}")

@@ -1,0 +1,134 @@
+"""Taking turns at the hub's file. DuckDB admits one process, so it is open only while in use."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import HullError
+from hull_tui.hub import schema
+from hull_tui.hub.session import Session, connect, session_on
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_POLL_SECONDS = 0.005
+_QUIET_SECONDS = 0.25  # shorter waits are not worth a word
+
+
+class Hub:
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "hub.duckdb"
+        self._locks = folder / "locks"
+        self._spools = folder / "spool"
+        self._spools.mkdir(exist_ok=True)
+        self._file_lock = FileLock(self._locks / "hub.lock", thread_local=False)
+        self._guard = threading.Lock()
+        self._writer = threading.Lock()
+        self._connection: DuckDBPyConnection | None = None
+        self._sessions = 0
+
+    @contextmanager
+    def session(
+        self, cancel: Cancel, writing: bool = False, on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[Session]:
+        """Threads share the open hub, one writing at a time. Never nest two, or hold one across network I/O."""
+        with ExitStack() as stack:
+            if writing:
+                _wait_for(lambda: self._writer.acquire(blocking=False), cancel, on_wait)
+                stack.callback(self._writer.release)
+            # Whoever holds the gate is next: a busy process cannot keep the hub by joining itself.
+            gate = FileLock(self._locks / "gate.lock")
+            _wait_for(lambda: _try(gate), cancel, on_wait)
+            try:
+                _wait_for(self._join, cancel, on_wait)
+            finally:
+                gate.release()
+            stack.callback(self._leave)
+            assert self._connection
+            yield stack.enter_context(session_on(self._connection, cancel))
+
+    @contextmanager
+    def scratch(self, cancel: Cancel) -> Iterator[Session]:
+        """An empty database in memory, which needs no turn."""
+        with connect(None, self._spools) as connection, session_on(connection, cancel) as session:
+            yield session
+
+    @contextmanager
+    def spool_file(self) -> Iterator[Path]:
+        """A file that the hub may read and write, removed afterwards."""
+        with ExitStack() as stack:
+            with FileLock(self._locks / "spool.lock"):
+                self._remove_abandoned_spools()
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._spools)))
+                stack.enter_context(FileLock(folder / "in-use"))
+            yield folder / "rows"
+
+    def _remove_abandoned_spools(self) -> None:
+        """A killed process leaves customers' rows behind."""
+        for folder in self._spools.iterdir():
+            with suppress(OSError):  # its owner is removing it just now
+                if _try(lock := FileLock(folder / "in-use")):
+                    lock.release()
+                    for file in folder.iterdir():
+                        file.unlink()
+                    folder.rmdir()
+
+    def _join(self) -> bool:
+        with self._guard:
+            if not self._sessions:
+                if not _try(self._file_lock):
+                    return False
+                try:
+                    self._connection = self._open()
+                except BaseException:
+                    self._file_lock.release()
+                    raise
+            self._sessions += 1
+            return True
+
+    def _open(self) -> "DuckDBPyConnection":
+        import duckdb
+
+        with ExitStack() as on_failure:
+            try:
+                connection = on_failure.enter_context(connect(self._file, self._spools))
+                schema.ensure(Session(connection, Cancel()), self._file)
+            except duckdb.Error as error:
+                hint = "Close any other program that has it open. If it is damaged, restore a copy."
+                raise HullError(f"Cannot open {self._file}: {str(error).splitlines()[0]}", hint) from error
+            on_failure.pop_all()
+            return connection
+
+    def _leave(self) -> None:
+        with self._guard:
+            self._sessions -= 1
+            if not self._sessions and self._connection:
+                try:
+                    self._connection.close()
+                finally:
+                    self._connection = None
+                    self._file_lock.release()
+
+
+def _try(lock: FileLock) -> bool:
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        return False
+    return True
+
+
+def _wait_for(attempt: Callable[[], bool], cancel: Cancel, on_wait: Callable[[], None]) -> None:
+    speak_at: float | None = time.monotonic() + _QUIET_SECONDS
+    while not attempt():
+        if speak_at and time.monotonic() > speak_at:
+            speak_at = None
+            on_wait()
+        cancel.sleep(_POLL_SECONDS)

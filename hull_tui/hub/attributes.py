@@ -1,0 +1,89 @@
+"""Making room for arriving values: new attributes, and wider types for old ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hull_tui.errors import HeldError
+from hull_tui.hub.casts import Values, cast, example_misfit, first_holding
+from hull_tui.hub.commits import Commit
+from hull_tui.hub.schema import Attribute, Entity, attributes_of, create_view
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+from hull_tui.hub.values import ValueType
+from hull_tui.spool import Kind
+
+
+def admit(
+    commit: Commit, entity: Entity, arriving: dict[str, Values], force: bool, log: Callable[[str, str], None]
+) -> dict[str, Attribute]:
+    """All of the entity's attributes, now able to hold what arrives.
+
+    Call it before any row is written: DuckDB cannot commit a table that was altered after a write.
+    """
+    session = commit.session
+    before = attributes_of(session, entity)
+    attributes = dict(before)
+    free = max((each.number for each in before.values()), default=-1) + 1
+    for name, values in arriving.items():
+        if name in before:
+            attributes[name] = _widen(commit, entity, before[name], values, force, log)
+        else:
+            attributes[name] = _add(session, entity, Attribute(free, name, values.type))
+            free += 1
+    if attributes != before:
+        rows = ", ".join(
+            f"('{entity.name}', {a.number}, {literal(a.name)}, '{a.type.kind}', {a.type.digits}, {a.type.scale})"
+            for a in attributes.values()
+        )
+        session.run(f"DELETE FROM store.attributes WHERE entity = '{entity.name}'")
+        session.run(f"INSERT INTO store.attributes VALUES {rows}")
+        create_view(session, entity)
+    if new := [f"{name} ({each.type.kind})" for name, each in attributes.items() if name not in before]:
+        log("info", f"New attributes of {entity.name}: {', '.join(new)}.")
+    return attributes
+
+
+def _add(session: Session, entity: Entity, attribute: Attribute) -> Attribute:
+    table = entity.part(attribute.part)
+    session.run(f"""
+        CREATE TABLE IF NOT EXISTS {table} (hull_id BIGINT);
+        ALTER TABLE {table} ADD COLUMN {attribute.column} {attribute.type.sql};
+        ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp BIGINT""")
+    return attribute
+
+
+def _widen(
+    commit: Commit, entity: Entity, attribute: Attribute, values: Values, force: bool, log: Callable[[str, str], None]
+) -> Attribute:
+    session, old = commit.session, attribute.type
+    if old == values.type or not _has_any(session, values):
+        return attribute
+    stored = Values(entity.part(attribute.part), attribute.column, old)
+    if not _has_any(session, stored):
+        # An attribute that never had a value, such as `NULL AS score`, takes the type of its first.
+        return _retype(session, stored, attribute, values.type, f"NULL::{values.type.sql}")
+    new = first_holding(session, old.kind, values, stored)
+    if new.kind is Kind.TEXT and old.kind is not Kind.TEXT and not force:
+        _hold_if_shared(commit, attribute, stored, values)
+    if new.kind is not old.kind:
+        log("warning", f"{attribute.name} widens from {old.kind} to {new.kind}, to hold old and new values exactly.")
+    return _retype(session, stored, attribute, new, cast(stored.column, old, new))
+
+
+def _retype(session: Session, stored: Values, attribute: Attribute, new: ValueType, value: str) -> Attribute:
+    if new.sql != attribute.type.sql:
+        session.run(f"ALTER TABLE {stored.table} ALTER {stored.column} TYPE {new.sql} USING {value}")
+    return replace(attribute, type=new)
+
+
+def _hold_if_shared(commit: Commit, attribute: Attribute, stored: Values, values: Values) -> None:
+    if others := commit.others_who_wrote(stored.column, stored.table):
+        raise HeldError(
+            f"Held: {attribute.name} is {stored.type.kind} as written by {', '.join(others)}, and this query's values,"
+            f" such as {example_misfit(commit.session, values, stored.type.kind)!r}, would turn it into text.",
+            "Cast or rename the column in the query, or force the run (--force).",
+        )
+
+
+def _has_any(session: Session, values: Values) -> bool:
+    return session.any(f"{values.table} WHERE {values.column} IS NOT NULL")

@@ -1,0 +1,126 @@
+"""Looking at profiles: a page of them, or one with all that is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from hull_tui.cancel import Cancel
+from hull_tui.hub import Hub
+from hull_tui.hub.schema import ACCOUNTS, ENTITIES, USERS, Entity, attributes_of
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal, quoted
+from hull_tui.hub.values import as_text
+
+_MOST_LISTED = 50
+
+
+@dataclass(frozen=True)
+class ProfileRow:
+    hull_id: int
+    external_id: str | None
+    contact: str | None  # the email or the domain
+    name: str | None
+    updated: datetime
+
+
+@dataclass(frozen=True)
+class ProfilePage:
+    total: int
+    rows: list[ProfileRow]
+
+
+@dataclass(frozen=True)
+class Event:
+    time: datetime
+    event: str
+    source: str
+    properties: str  # JSON
+
+
+@dataclass(frozen=True)
+class Profile:
+    identifiers: list[tuple[str, str]]
+    attributes: list[tuple[str, str]]  # those that have a value
+    account: ProfileRow | None
+    members: list[ProfileRow]
+    member_count: int
+    events: list[Event]  # the newest
+    event_count: int
+
+
+def find_profiles(
+    hub: Hub,
+    entity: str,
+    search: str,
+    cancel: Cancel,
+    after: int = 0,
+    limit: int = 100,
+    on_wait: Callable[[], None] = lambda: None,
+) -> ProfilePage:
+    """Those whose identifiers or name contain the text, oldest first, from the hull_id `after` on."""
+    kind = ENTITIES[entity]
+    with hub.session(cancel, on_wait=on_wait) as session:
+        condition = "true"
+        if text := search.strip().lower():
+            searched = ["lower(external_id)", kind.contact, f"lower({_name(session, kind)})"]
+            condition = " OR ".join(f"contains({each}, {literal(text)})" for each in searched)
+            if kind is USERS:
+                condition += f" OR list_contains(anonymous_ids, {literal(search.strip())})"
+        return _page(session, kind, condition, after, limit)
+
+
+def open_profile(
+    hub: Hub, entity: str, hull_id: int, cancel: Cancel, on_wait: Callable[[], None] = lambda: None
+) -> Profile | None:
+    kind = ENTITIES[entity]
+    with hub.session(cancel, on_wait=on_wait) as session, session.transaction(keep=False):
+        attributes = attributes_of(session, kind)
+        session.make_room(len(attributes))
+        identifiers = {"hull_id": "hull_id::VARCHAR", "external_id": "external_id", kind.contact: kind.contact}
+        if kind is USERS:
+            identifiers["anonymous_ids"] = "nullif(array_to_string(anonymous_ids, ', '), '')"
+        shown = identifiers | {name: as_text(quoted(name), attributes[name].type.kind) for name in sorted(attributes)}
+        found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity} WHERE hull_id = {hull_id}")
+        if not found:
+            return None
+        known = [(name, value) for name, value in zip(shown, found[0], strict=True) if value is not None]
+        named, others = (
+            [each for each in known if each[0] in identifiers],
+            [each for each in known if each[0] in attributes],
+        )
+        if kind is ACCOUNTS:
+            members = _page(session, USERS, f"hull_account_id = {hull_id}", 0, _MOST_LISTED)
+            return Profile(named, others, None, members.rows, members.total, [], 0)
+        link = session.one(f"SELECT hull_account_id FROM users WHERE hull_id = {hull_id}")
+        account = _page(session, ACCOUNTS, f"hull_id = {link}", 0, 1).rows[0] if link else None
+        return Profile(named, others, account, [], 0, *_events(session, hull_id))
+
+
+def _page(session: Session, entity: Entity, condition: str, after: int, limit: int) -> ProfilePage:
+    rows = session.run(f"""
+        SELECT hull_id, external_id, {entity.contact}, {_name(session, entity)}, epoch(hull_updated_at)
+        FROM {entity.name} WHERE ({condition}) AND hull_id > {after} ORDER BY hull_id LIMIT {limit}""")
+    whole = not after and len(rows) < limit
+    total = len(rows) if whole else session.one(f"SELECT count(*) FROM {entity.name} WHERE {condition}")
+    return ProfilePage(total, [ProfileRow(id_, key, contact, name, _time(at)) for id_, key, contact, name, at in rows])
+
+
+def _name(session: Session, entity: Entity) -> str:
+    attributes = attributes_of(session, entity)
+    for names in (["name"], ["full_name"], ["first_name", "last_name"], ["username"]):
+        if present := [f"CAST({name} AS VARCHAR)" for name in names if name in attributes]:
+            return present[0] if len(present) == 1 else f"nullif(concat_ws(' ', {', '.join(present)}), '')"
+    return "NULL::VARCHAR"
+
+
+def _events(session: Session, hull_id: int) -> tuple[list[Event], int]:
+    rows = session.run(f"""
+        SELECT epoch(timestamp), event, source, properties, count(*) OVER ()
+        FROM events WHERE hull_user_id = {hull_id} ORDER BY timestamp DESC, hull_id DESC LIMIT {_MOST_LISTED}""")
+    events = [Event(_time(at), event, source, properties) for at, event, source, properties, _ in rows]
+    return events, rows[0][-1] if rows else 0
+
+
+def _time(seconds: float) -> datetime:
+    """The nearest that Python can hold."""
+    return datetime.fromtimestamp(min(max(seconds, -62135500000), 253402200000), UTC)

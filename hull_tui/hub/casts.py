@@ -1,0 +1,125 @@
+"""Which type holds a set of values exactly, and how to cast them to it.
+
+DuckDB's casts round in silence, so every judgement is made on a value's exact digits.
+"""
+
+from dataclasses import dataclass
+
+from hull_tui.hub.session import Session
+from hull_tui.hub.times import ISO_TIME, instant
+from hull_tui.hub.values import MOST_DIGITS, ValueType, as_text, without_padding
+from hull_tui.spool import Kind
+
+_NUMBERS = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+_TIMES = (Kind.DATE, Kind.TIMESTAMP)
+_PLAIN_NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?"
+
+
+@dataclass(frozen=True)
+class Values:
+    table: str
+    column: str
+    type: ValueType
+
+
+def first_holding(session: Session, start: Kind, *sets: Values) -> ValueType:
+    """The first type, from `start` on along its line of widening, that holds all the sets."""
+    line = next((line[line.index(start) :] for line in (_NUMBERS, _TIMES) if start in line), (start,))
+    for kind in line:
+        if not any(session.any(f"{each.table} WHERE {_misfit(each, kind)}") for each in sets):
+            found = _sized_decimal(session, sets) if kind is Kind.DECIMAL else ValueType(kind)
+            if found.digits + found.scale <= MOST_DIGITS:
+                return found
+    return ValueType(Kind.TEXT)
+
+
+def example_misfit(session: Session, values: Values, kind: Kind) -> str:
+    text = f"left({as_text(values.column, values.type.kind)}, 40)"
+    return str(
+        session.one(f"SELECT coalesce(max({text}) FILTER ({_misfit(values, kind)}), max({text})) FROM {values.table}")
+    )
+
+
+def cast(value: str, source: ValueType, target: ValueType, zone: str = "UTC") -> str:
+    """For values that `target` is known to hold."""
+    if source.sql == target.sql:
+        return value
+    if target.kind is Kind.TEXT:
+        return as_text(value, source.kind)
+    if source.kind is target.kind or source.kind in _TIMES:
+        return f"TRY_CAST({value} AS {target.sql})"
+    if target.kind is Kind.TIMESTAMP:
+        return instant(value, zone)
+    text = _digits(value, source.kind) if target.kind in _NUMBERS else value
+    return f"TRY_CAST({text} AS {target.sql})"
+
+
+def without_exponent(text: str) -> str:
+    """A float's text, such as 1.5e-07, in plain digits."""
+    sign = f"CASE WHEN starts_with({text}, '-') THEN '-' ELSE '' END"
+    digits = f"translate(split_part({text}, 'e', 1), '-.', '')"
+    power = f"CAST(split_part({text}, 'e', 2) AS INTEGER)"
+    return f"""CASE WHEN contains({text}, 'e-') THEN {sign} || '0.' || repeat('0', -{power} - 1) || {digits}
+               WHEN contains({text}, 'e+') THEN {sign} || rpad({digits}, greatest({power} + 1, length({digits})::INTEGER), '0')
+               ELSE {text} END"""
+
+
+def _digits(value: str, kind: Kind) -> str:
+    if kind is Kind.BOOLEAN:
+        return f"CAST(CAST({value} AS INTEGER) AS VARCHAR)"
+    text = as_text(value, kind)
+    if kind is Kind.FLOAT:
+        return without_exponent(text)
+    if kind in (Kind.TEXT, Kind.JSON):
+        return f"CASE WHEN regexp_full_match({text}, '{_PLAIN_NUMBER}') THEN {without_padding(text)} ELSE {text} END"
+    return text
+
+
+def _misfit(values: Values, kind: Kind) -> str:
+    if values.type.kind is kind or kind is Kind.TEXT:
+        return "false"
+    return f"{values.column} IS NOT NULL AND ({_fits(values.column, values.type.kind, kind)}) IS NOT TRUE"
+
+
+def _fits(value: str, source: Kind, target: Kind) -> str:
+    if target in _NUMBERS:
+        digits = _digits(value, source)
+        plain = f"regexp_full_match({digits}, '{_PLAIN_NUMBER}')"
+        read_back = _digits(f"TRY_CAST({digits} AS DOUBLE)", Kind.FLOAT)
+        return {
+            Kind.BOOLEAN: f"lower({digits}) IN ('0', '1', 'false', 'true')",
+            Kind.INTEGER: f"CAST(TRY_CAST({digits} AS BIGINT) AS VARCHAR) = {digits}",
+            Kind.DECIMAL: plain,
+            Kind.FLOAT: f"{read_back} = {digits}",
+        }[target]
+    if source in _TIMES and target in _TIMES:
+        return f"TRY_CAST(TRY_CAST({value} AS DATE) AS TIMESTAMPTZ) = TRY_CAST({value} AS TIMESTAMPTZ)"
+    if source is not Kind.TEXT:
+        return "false"
+    # json_valid lets NaN and a final comma pass, which other readers of JSON do not.
+    bare = rf"""regexp_replace({value}, '"([^"\\]|\\.)*"', '""', 'g')"""
+    return {
+        Kind.DATE: f"CAST(TRY_CAST({value} AS DATE) AS VARCHAR) = {value}",
+        Kind.TIMESTAMP: f"regexp_full_match({value}, '{ISO_TIME}') AND TRY_CAST({value} AS TIMESTAMPTZ) IS NOT NULL",
+        Kind.JSON: rf"""regexp_matches({value}, '^\s*[\[{{]') AND json_valid({value})
+                        AND NOT regexp_matches({bare}, '(?i)nan|inf|,\s*[\]}}]')""",
+    }[target]
+
+
+def decimal_size(digits: str) -> str:
+    """Aggregates for the most digits before and after the point."""
+    before = f"strlen(split_part({digits}, '.', 1)) - starts_with({digits}, '-')::INTEGER"
+    return f"coalesce(max({before}), 1), coalesce(max(strlen(split_part({digits}, '.', 2))), 0)"
+
+
+def _sized_decimal(session: Session, sets: tuple[Values, ...]) -> ValueType:
+    def measured(each: Values) -> tuple[int, int]:
+        [(digits, scale)] = session.run(
+            f"SELECT {decimal_size(_digits(each.column, each.type.kind))} FROM {each.table}"
+        )
+        return digits, scale
+
+    known = [(each.type.digits, each.type.scale) if each.type.kind is Kind.DECIMAL else measured(each) for each in sets]
+    if sum(map(max, zip(*known, strict=True))) > MOST_DIGITS:
+        known = [measured(each) for each in sets]  # the values may need less than their types allow
+    return ValueType(Kind.DECIMAL, *map(max, zip(*known, strict=True)))

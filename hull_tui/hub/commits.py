@@ -1,0 +1,63 @@
+"""Commits: the numbered transactions that change the hub."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+
+# A stamp is seq * _WRITERS + writer, so that "did this connector set it?" needs no join for each column.
+_WRITERS = 65536
+
+
+@dataclass(frozen=True)
+class Origin:
+    connector: str
+    revision: int
+    run: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    counts: dict[str, int]
+    bookmark: dict[str, str] = field(default_factory=dict)
+
+
+class Commit:
+    """The transaction that a session has open."""
+
+    def __init__(self, session: Session, origin: Origin) -> None:
+        self.session = session
+        self.origin = origin
+        self.seq: int = session.one("SELECT coalesce(max(seq), 0) + 1 FROM store.commits")
+        self.now = literal(datetime.now(UTC))
+        name = literal(origin.connector)
+        if not session.any(f"store.writers WHERE connector = {name}"):
+            session.run(f"INSERT INTO store.writers SELECT count(*), {name} FROM store.writers")
+        self._writer: int = session.one(f"SELECT id FROM store.writers WHERE connector = {name}")
+        self.stamp = self.seq * _WRITERS + self._writer
+
+    def wrote(self, column: str) -> str:
+        """SQL: whether this commit's connector set the column's value."""
+        return f"{column}_stamp % {_WRITERS} = {self._writer}"
+
+    def others_who_wrote(self, column: str, source: str) -> list[str]:
+        writers = f"SELECT {column}_stamp % {_WRITERS} FROM {source} WHERE {column} IS NOT NULL"
+        select = f"SELECT connector FROM store.writers WHERE id != {self._writer} AND id IN ({writers}) ORDER BY 1"
+        return [name for (name,) in self.session.run(select)]
+
+    def highest_id(self, entity: str, table: str) -> int:
+        """New ids count on from here, so a lower id is an older profile and none is used twice."""
+        buried = f"SELECT max(hull_id) FROM store.tombstones WHERE entity = '{entity}'"
+        return int(self.session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {table}"))
+
+    def record(self, outcome: Outcome) -> None:
+        values = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
+        listed = ", ".join([*map(literal, values), self.now, literal(json.dumps(asdict(outcome)))])
+        self.session.run(f"INSERT INTO store.commits VALUES ({listed})")
+
+
+def outcome_of(session: Session, run: int) -> Outcome | None:
+    rows = session.run(f"SELECT outcome FROM store.commits WHERE run = {run}")
+    return Outcome(**json.loads(rows[0][0])) if rows else None

@@ -1,0 +1,123 @@
+"""Applying rows to events, so that importing again doubles nothing."""
+
+from hull_tui.hub.casts import Values
+from hull_tui.hub.commits import Commit
+from hull_tui.hub.properties import keys_named, keys_of, members_of, only, packed, repacked
+from hull_tui.hub.rewriting import folded, in_order, replace_rows
+from hull_tui.hub.schema import AFTER_NAME
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+
+_MOMENT = "user_id, event, timestamp"
+
+
+def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dict[str, int]:
+    """Write the view `accepted`, whose users the table `routes` has found."""
+    session = commit.session
+    routed = "(SELECT *, hull_id AS user_id FROM accepted JOIN routes USING (row))"
+    aggregates = {
+        column: in_order(column, overwrite) for column in ["timestamp", *(v.column for v in properties.values())]
+    }
+    identified = f"{routed} WHERE event_id IS NOT NULL"
+    folded(session, "distinct_events", routed, "user_id, event, event_id", aggregates | {"row": "min(row)"}, identified)
+    packing = packed({name: (values.column, values.type.kind) for name, values in properties.items()})
+    arrivals = f"SELECT row, {_MOMENT}, event_id, {packing} AS properties FROM distinct_events"
+
+    session.run("CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, hull_id BIGINT)")
+    if session.any("store.events"):
+        session.table("arrivals", arrivals)
+        _pair(session)
+    else:
+        session.view("arrivals", arrivals)
+    updated = _update(commit, list(properties), overwrite)
+    created = session.one(f"""
+        INSERT INTO store.events BY NAME
+        SELECT {commit.highest_id("events", "store.events")} + row AS hull_id, * EXCLUDE row,
+               {literal(commit.origin.connector)} AS source, {commit.seq} AS created_seq, {commit.seq} AS changed_seq
+        FROM arrivals ANTI JOIN pairs USING (row)""")
+    unchanged = session.one("SELECT count(*) FROM pairs") - updated
+    return {"created": created, "updated": updated, "unchanged": unchanged, "merged": 0}
+
+
+def _pair(session: Session) -> None:
+    """Fill `pairs` with the arrivals that are stored already, each stored event at most once."""
+    session.run(
+        "INSERT INTO pairs SELECT row, hull_id FROM arrivals JOIN store.events USING (user_id, event, event_id)"
+    )
+    session.view("unpaired", "FROM arrivals ANTI JOIN pairs USING (row)")
+    session.view(
+        "candidates", f"FROM store.events ANTI JOIN pairs USING (hull_id) SEMI JOIN unpaired USING ({_MOMENT})"
+    )
+    if not session.any("unpaired") or not session.any("candidates"):
+        return
+    _pair_identical(session)
+    while _pair_agreeing(session):
+        pass
+
+
+def _pair_identical(session: Session) -> None:
+    same = f"{_MOMENT}, properties"
+
+    def gathered(source: str, key: str) -> str:
+        return f"(SELECT {same}, list({key}) AS {key}s FROM {source} WHERE event_id IS NULL GROUP BY ALL)"
+
+    session.run(f"""
+        INSERT INTO pairs FROM (
+            SELECT unnest(list_sort(rows)) AS row, unnest(list_sort(hull_ids)) AS hull_id
+            FROM {gathered("unpaired", "row")} JOIN {gathered("candidates", "hull_id")} USING ({same}))
+        WHERE row IS NOT NULL AND hull_id IS NOT NULL""")
+
+
+def _pair_agreeing(session: Session) -> int:
+    """One round of pairing events that agree on the properties both have, those that share most first.
+
+    Comparing every two events of one moment would be quadratic. Instead each is cut down to what it shares
+    with each set of keys on the other side, and equal remainders pair up in order.
+    """
+    # An event_id counts as one more property: two that differ keep events apart, and a missing one does not.
+    members = f"list_concat({members_of('properties')}, CASE WHEN event_id IS NOT NULL THEN ['id' || {AFTER_NAME} || event_id] END)"
+    described = f"{_MOMENT}, {members} AS members, {keys_of('members')} AS keys"
+    if not session.table("olds", f"SELECT hull_id AS id, {described} FROM candidates"):
+        return 0
+    session.table("news", f"SELECT row AS id, {described} FROM unpaired SEMI JOIN olds USING ({_MOMENT})")
+    alike = f"{_MOMENT}, news_keys, olds_keys, shared"
+
+    def cut(side: str, other: str) -> str:
+        return f"""(
+            SELECT *, row_number() OVER (PARTITION BY {alike} ORDER BY id) AS nth FROM (
+                SELECT id, {_MOMENT}, keys AS {side}_keys, {other}_keys, {only("members", f"{other}_keys")} AS shared
+                FROM {side} JOIN (SELECT DISTINCT {_MOMENT}, keys AS {other}_keys FROM {other}) USING ({_MOMENT})))"""
+
+    return int(
+        session.one(f"""
+        INSERT INTO pairs SELECT row, hull_id FROM (
+            SELECT n.id AS row, o.id AS hull_id, length(shared) AS size
+            FROM {cut("news", "olds")} n JOIN {cut("olds", "news")} o USING ({alike}, nth)
+            QUALIFY size = max(size) OVER (PARTITION BY {_MOMENT}))
+        QUALIFY row_number() OVER (PARTITION BY row ORDER BY hull_id) = 1
+            AND row_number() OVER (PARTITION BY hull_id ORDER BY row) = 1""")
+    )
+
+
+def _update(commit: Commit, names: list[str], overwrite: bool) -> int:
+    if not commit.session.any("pairs"):
+        return 0
+    old, new = members_of("old.properties"), members_of("new.properties")
+    if overwrite:
+        # A NULL clears a property only of this connector's own events.
+        own = f"old.source = {literal(commit.origin.connector)}"
+        winning, filling, taken = new, old, f"CASE WHEN {own} THEN {keys_named(names)} ELSE {keys_of(new)} END"
+    else:
+        winning, filling, taken = old, new, keys_of(old)
+    combined = repacked(f"list_concat({winning}, {only(filling, 'taken', wanted=False)})")
+    differs = " OR ".join(f"new.{each} IS DISTINCT FROM old.{each}" for each in ("properties", "timestamp", "event_id"))
+    return replace_rows(
+        commit.session,
+        "store.events",
+        f"""SELECT * EXCLUDE (taken, was) FROM (
+                SELECT {taken} AS taken, (old.properties, old.timestamp, old.event_id) AS was, old.* REPLACE (
+                    {combined} AS properties, {"new" if overwrite else "old"}.timestamp AS timestamp,
+                    coalesce(old.event_id, new.event_id) AS event_id, {commit.seq} AS changed_seq)
+                FROM pairs JOIN arrivals new USING (row) JOIN store.events old USING (hull_id) WHERE {differs})
+            WHERE (properties, timestamp, event_id) IS DISTINCT FROM was""",
+    )

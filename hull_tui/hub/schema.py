@@ -1,0 +1,132 @@
+"""The hub's tables, and the views that users see.
+
+Tables live in the schema `store`. Beside each value stands its stamp, which says who wrote it and in which
+commit. Attributes are typed columns; past the first few dozen they go to further tables, called parts,
+because DuckDB needs too much memory to alter one very wide table.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hull_tui.errors import NewerFormatError
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import quoted
+from hull_tui.hub.values import ValueType
+from hull_tui.spool import Kind
+
+FORMAT = 1
+ATTRIBUTES_IN_A_PART = 50
+
+# Neither can occur in JSON text or a segment's name, so lists of those split exactly.
+BETWEEN_ITEMS, AFTER_NAME = "chr(31)", "chr(30)"
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    contact: str  # what users call the identifier that is stored as `contact`
+    fields: dict[str, str]  # the built-in ones, with their SQL types
+
+    @property
+    def table(self) -> str:
+        return self.part(0)
+
+    def part(self, number: int) -> str:
+        return f"store.{self.name}_{number}"
+
+
+_IDENTIFIERS = {"external_id": "VARCHAR", "contact": "VARCHAR"}
+USERS = Entity("users", "email", _IDENTIFIERS | {"anonymous_ids": "VARCHAR[]", "account_id": "BIGINT"})
+ACCOUNTS = Entity("accounts", "domain", _IDENTIFIERS)
+ENTITIES = {entity.name: entity for entity in (USERS, ACCOUNTS)}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    number: int
+    name: str
+    type: ValueType
+
+    @property
+    def column(self) -> str:
+        return f"a{self.number}"
+
+    @property
+    def part(self) -> int:
+        return self.number // ATTRIBUTES_IN_A_PART
+
+
+_TABLES = f"""
+CREATE SCHEMA store;
+CREATE TABLE store.format AS SELECT {FORMAT} AS version;
+CREATE TABLE store.writers (id INTEGER, connector VARCHAR);
+CREATE TABLE store.commits (
+    seq BIGINT, run BIGINT, connector VARCHAR, revision INTEGER, time TIMESTAMPTZ, outcome VARCHAR
+);
+CREATE TABLE store.attributes (
+    entity VARCHAR, number INTEGER, name VARCHAR, kind VARCHAR, digits INTEGER, scale INTEGER
+);
+CREATE TABLE store.tombstones (entity VARCHAR, seq BIGINT, hull_id BIGINT, merged_into BIGINT);
+CREATE TABLE store.events (
+    hull_id BIGINT, user_id BIGINT, event_id VARCHAR, event VARCHAR, timestamp TIMESTAMPTZ, source VARCHAR,
+    properties VARCHAR, context VARCHAR, created_seq BIGINT, changed_seq BIGINT
+);
+CREATE VIEW events AS SELECT
+    hull_id, user_id AS hull_user_id, event_id, event, timestamp, source,
+    CAST('{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}' AS JSON) AS properties,
+    CAST(coalesce(context, '{{}}') AS JSON) AS context
+FROM store.events
+"""
+
+
+def ensure(session: Session, file: Path) -> None:
+    import duckdb
+
+    try:
+        found = session.one("SELECT version FROM store.format")
+    except duckdb.CatalogException:
+        with session.transaction():
+            _create(session)
+        return
+    if found > FORMAT:
+        raise NewerFormatError(file, found, FORMAT)
+
+
+def attributes_of(session: Session, entity: Entity) -> dict[str, Attribute]:
+    rows = session.run(f"SELECT * EXCLUDE entity FROM store.attributes WHERE entity = '{entity.name}' ORDER BY number")
+    return {name: Attribute(number, name, ValueType(Kind(kind), *size)) for number, name, kind, *size in rows}
+
+
+def columns_by_part(entity: Entity, attributes: dict[str, Attribute]) -> dict[int, list[str]]:
+    """The stamped columns of each part."""
+    parts = {0: list(entity.fields)}
+    for attribute in attributes.values():
+        parts.setdefault(attribute.part, []).append(attribute.column)
+    return parts
+
+
+def all_parts(entity: Entity, attributes: dict[str, Attribute]) -> str:
+    joins = [f"LEFT JOIN {entity.part(part)} USING (hull_id)" for part in columns_by_part(entity, attributes) if part]
+    return " ".join([entity.table, *joins])
+
+
+def create_view(session: Session, entity: Entity) -> None:
+    attributes = attributes_of(session, entity)
+    columns = ["hull_id", "external_id", f"contact AS {entity.contact}"]
+    if entity is USERS:
+        columns += ["coalesce(anonymous_ids, []) AS anonymous_ids", "account_id AS hull_account_id"]
+    columns += [f"coalesce(string_split(segments, {BETWEEN_ITEMS}), []) AS hull_segments"]
+    columns += ["created_at AS hull_created_at", "updated_at AS hull_updated_at"]
+    columns += [f"{each.column} AS {quoted(each.name)}" for each in attributes.values()]
+    source = all_parts(entity, attributes)
+    session.run(f"CREATE OR REPLACE VIEW {entity.name} AS SELECT {', '.join(columns)} FROM {source}")
+
+
+def _create(session: Session) -> None:
+    session.run(_TABLES)
+    for entity in ENTITIES.values():
+        fields = ", ".join(f"{name} {sql}, {name}_stamp BIGINT" for name, sql in entity.fields.items())
+        session.run(f"""CREATE TABLE {entity.table} (
+            hull_id BIGINT, created_seq BIGINT, changed_seq BIGINT, created_at TIMESTAMPTZ, updated_at TIMESTAMPTZ,
+            segments VARCHAR, {fields})""")
+        create_view(session, entity)

@@ -1,0 +1,99 @@
+"""One thread's use of the open hub."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import HullError
+from hull_tui.hub.sql import literal
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_THREADS = min(os.cpu_count() or 1, 4)
+_MEGABYTES = 170 * max(_THREADS, 2)
+
+
+def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
+    """An instance that can reach nothing outside the spool folder. Without `database` it is a scratch one."""
+    import duckdb
+
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "threads": _THREADS,
+        "memory_limit": f"{_MEGABYTES}MB",
+        "storage_compatibility_version": "v1.5.0",
+    }
+    connection = duckdb.connect(database or ":memory:", config=config | ({} if database else {"temp_directory": ""}))
+    connection.execute(f"""
+        SET GLOBAL TimeZone = 'UTC';
+        SET GLOBAL Calendar = 'gregorian';
+        SET allowed_directories = [{literal(str(spool_folder))}];
+        SET allowed_configs = ['memory_limit', 'enable_progress_bar'];
+        SET enable_external_access = false;
+        SET lock_configuration = true""")
+    return connection
+
+
+@contextmanager
+def session_on(connection: "DuckDBPyConnection", cancel: Cancel) -> Iterator["Session"]:
+    import duckdb
+
+    try:
+        with connection.cursor() as cursor, cancel.stopping(cursor.interrupt):
+            cursor.execute("SET enable_progress_bar = false")
+            yield Session(cursor, cancel)
+    except duckdb.Error as error:
+        raise HullError(f"The hub failed: {str(error).splitlines()[0]}") from error
+
+
+class Session:
+    """Temporary tables belong to the session, and go with it."""
+
+    def __init__(self, cursor: "DuckDBPyConnection", cancel: Cancel) -> None:
+        self.cursor = cursor
+        self.cancel = cancel
+
+    def run(self, sql: str) -> list[Any]:
+        self.cancel.check()
+        return self.cursor.execute(sql).fetchall()
+
+    def one(self, sql: str) -> Any:
+        return self.run(sql)[0][0]
+
+    def any(self, source: str) -> bool:
+        return bool(self.run(f"SELECT 1 FROM {source} LIMIT 1"))
+
+    def table(self, name: str, select: str) -> int:
+        """Make a temporary table, and count its rows."""
+        return int(self.one(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}"))
+
+    def view(self, name: str, select: str) -> None:
+        self.run(f"CREATE OR REPLACE TEMP VIEW {name} AS {select}")
+
+    def make_room(self, columns: int, longest_row: int = 0) -> None:
+        """DuckDB spills rows to disk, but not its buffers for each column nor a single large value."""
+        megabytes = _MEGABYTES + max(0, columns - 20) * _THREADS * 2 + longest_row * _THREADS * 16 // 1_000_000
+        if megabytes > _MEGABYTES:
+            self.run(f"SET memory_limit = '{megabytes}MB'")
+
+    @contextmanager
+    def transaction(self, keep: bool = True) -> Iterator[None]:
+        import duckdb
+
+        self.run("BEGIN")
+        try:
+            yield
+            self.cancel.check()
+        except BaseException:
+            with suppress(duckdb.Error):  # closing the session rolls back too
+                self.cursor.execute("ROLLBACK")
+            raise
+        # From here on a cancel comes too late: the run must not be called cancelled once it has committed.
+        with self.cancel.deferred():
+            self.cursor.execute("COMMIT" if keep else "ROLLBACK")

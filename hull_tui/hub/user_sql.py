@@ -1,0 +1,73 @@
+"""Confining users' own SQL to reading the views.
+
+Settings alone do not: `WITH d AS (COPY users TO 'x') FROM d` counts as a SELECT. So the parsed tree is checked.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hull_tui.errors import QueryError
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+
+_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
+_TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
+_WITH_EFFECTS = {"nextval", "setval", "setseed", "write_log", "sleep_ms", "json_serialize_plan"}
+_HINT = "Use one SELECT on the views users, accounts and events."
+
+
+def check(session: Session, sql: str) -> None:
+    try:
+        tree = json.loads(session.one(f"SELECT json_serialize_sql({literal(sql)})"))
+    except RecursionError:
+        raise QueryError("The query is nested too deeply.") from None
+    if tree["error"] and tree["error_type"] == "parser":
+        position = tree.get("position")
+        raise QueryError(tree["error_message"], position=int(position) if position else None)
+    if tree["error"] or len(tree["statements"]) != 1:
+        raise QueryError("The hub can only be read.", _HINT)
+    for node in _nodes(tree):
+        if refused := _refusal(node):
+            raise QueryError(f"{refused} is not available here.", _HINT)
+
+
+@contextmanager
+def reading(session: Session) -> Iterator[None]:
+    """Run checked SQL read-only, and report its faults as the user's own."""
+    import duckdb
+
+    session.run("BEGIN TRANSACTION READ ONLY")
+    try:
+        yield
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException) as error:
+        # What follows a blank line quotes our wrapping of the query, not what was typed.
+        raise QueryError(str(error).partition("\n\n")[0]) from None
+    finally:
+        session.cursor.execute("ROLLBACK")
+
+
+def _refusal(node: dict[str, Any]) -> str:
+    kind = node.get("type")
+    if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _NODES:
+        return kind.partition("_")[0]
+    if kind == "BASE_TABLE":
+        name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
+        return "" if name.replace("_", "a").replace(" ", "a").isalnum() else f"The table {name}"
+    if kind == "TABLE_FUNCTION" and (name := node["function"].get("function_name", "")).lower() not in _TABLE_FUNCTIONS:
+        return f"The function {name}"
+    if kind == "FUNCTION" and node["function_name"].lower() in _WITH_EFFECTS:
+        return f"The function {node['function_name']}"
+    return ""
+
+
+def _nodes(tree: object) -> Iterator[dict[str, Any]]:
+    waiting = [tree]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, dict):
+            yield each
+            waiting += each.values()
+        elif isinstance(each, list):
+            waiting += each

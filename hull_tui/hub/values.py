@@ -1,0 +1,64 @@
+"""Attribute types, and SQL that spells their values as text and JSON without losing a digit."""
+
+from dataclasses import dataclass
+
+from hull_tui.spool import Kind
+
+MOST_DIGITS = 38
+
+_SQL_TYPES = {
+    Kind.TEXT: "VARCHAR",
+    Kind.INTEGER: "BIGINT",
+    Kind.FLOAT: "DOUBLE",
+    Kind.BOOLEAN: "BOOLEAN",
+    Kind.DATE: "DATE",
+    Kind.TIMESTAMP: "TIMESTAMPTZ",
+    Kind.JSON: "JSON",
+}
+
+
+@dataclass(frozen=True)
+class ValueType:
+    kind: Kind
+    digits: int = 0  # of a decimal: the most seen before the point
+    scale: int = 0  # and after it
+
+    @property
+    def sql(self) -> str:
+        if self.kind is Kind.DECIMAL:
+            return f"DECIMAL({18 if self.digits + self.scale <= 18 else MOST_DIGITS}, {self.scale})"
+        return _SQL_TYPES[self.kind]
+
+
+TEXT = ValueType(Kind.TEXT)
+
+
+def without_padding(number: str) -> str:
+    return f"CASE WHEN contains({number}, '.') THEN rtrim(rtrim({number}, '0'), '.') ELSE {number} END"
+
+
+def as_text(value: str, kind: Kind) -> str:
+    text = f"CAST({value} AS VARCHAR)"
+    if kind is Kind.DECIMAL:
+        return without_padding(text)
+    if kind is Kind.FLOAT:
+        return f"""CASE WHEN isnan({value}) THEN 'NaN' WHEN isinf({value}) THEN replace({text}, 'inf', 'Infinity')
+                   WHEN ends_with({text}, '.0') THEN {text}[:-3] ELSE {text} END"""
+    return text
+
+
+def as_json(value: str, kind: Kind) -> str:
+    """JSON text, or NULL. DuckDB's own JSON functions round long numbers."""
+    text = as_text(value, kind)
+    if kind is Kind.TIMESTAMP:
+        text = f"CASE WHEN contains({text}, '(BC)') THEN {text} ELSE replace(replace({text}, ' ', 'T'), '+00', 'Z') END"
+    if kind in (Kind.DATE, Kind.TIMESTAMP):
+        return f"""('"' || {text} || '"')"""
+    if kind is Kind.TEXT:
+        return f"CAST(to_json({text}) AS VARCHAR)"
+    if kind is Kind.FLOAT:
+        return f"""CASE WHEN isfinite({value}) THEN {text} ELSE '"' || {text} || '"' END"""
+    if kind is Kind.JSON:
+        # Line breaks in JSON text can only be layout.
+        return f"replace(replace({text}, chr(10), ' '), chr(13), ' ')"
+    return text

@@ -1,0 +1,38 @@
+"""Where workspaces live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from hull_tui.errors import UsageError
+
+DEMO_MARK = "this-is-the-demo"
+
+
+def chosen_folder(option: Path | None = None) -> Path:
+    """The user's own workspace: the one asked for, else HULL_WORKSPACE, else the default."""
+    return option or Path(os.environ.get("HULL_WORKSPACE") or platformdirs.user_data_path("hull") / "workspace")
+
+
+def demo_folder() -> Path:
+    return platformdirs.user_data_path("hull") / "demo"
+
+
+def prepare(folder: Path) -> Path:
+    """Create the folder if need be, private to its owner."""
+    folder = folder.expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (folder / "journal.sqlite").exists():
+            # A mistyped `--workspace .` must not lock others out of a folder that has another use.
+            if any(
+                not each.name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_"))
+                for each in folder.iterdir()
+            ):
+                raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
+            folder.chmod(0o700)
+        (folder / "locks").mkdir(exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.") from None
+    return folder
