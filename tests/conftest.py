@@ -3,6 +3,7 @@ import time
 import pytest
 
 from tests import servers
+from tests.driving import Driver
 
 
 @pytest.fixture(autouse=True)
@@ -39,3 +40,18 @@ def mysql(mysql_server):
     """The same on MariaDB."""
     with mysql_server.new_database() as source:
         yield source
+
+
+@pytest.fixture
+def space(tmp_path):
+    """A workspace that imports from SQLite."""
+    driver = Driver(tmp_path)
+    yield driver
+    driver.workspace.close()
+
+
+@pytest.fixture
+def pg_space(space, postgres):
+    """A workspace that imports from the `postgres` database."""
+    space.database = postgres.settings
+    return space

@@ -24,7 +24,6 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 @click.option("--format", "style", type=click.Choice(["table", "csv", "jsonl"], case_sensitive=False), default="table")
 def query(sql: str, style: str) -> None:
     """Run read-only SQL on the views users, accounts and events."""
-    import shutil
     import tempfile
 
     from hull_tui.hub.query import query as run_query
@@ -39,7 +38,7 @@ def query(sql: str, style: str) -> None:
 
         cancellable(work)
         file.seek(0)
-        shutil.copyfileobj(file.buffer, sys.stdout.buffer)
+        sys.stdout.buffer.writelines(file.buffer)
         sys.stdout.flush()
 
 

@@ -38,11 +38,9 @@ def preview(name: str, limit: int, as_json: bool) -> None:
     if as_json:
         show_json(asdict(result))
     else:
-        rows = [
-            [column.role for column in result.columns],
-            *([_shortened(cell) for cell in row] for row in result.rows),
-        ]
-        show_table([column.name for column in result.columns], rows)
+        roles: list[str | None] = [column.role for column in result.columns]
+        rows = [[_shortened(cell) for cell in row] for row in result.rows]
+        show_table([column.name for column in result.columns], [roles, *rows])
         for placeholder, instant in result.placeholders.items():
             say(f":{placeholder} = {when(instant)}")
         for number, reason in enumerate(result.reasons, 1):

@@ -60,7 +60,8 @@ def without_exponent(text: str) -> str:
     digits = f"translate(split_part({text}, 'e', 1), '-.', '')"
     power = f"CAST(split_part({text}, 'e', 2) AS INTEGER)"
     return f"""CASE WHEN contains({text}, 'e-') THEN {sign} || '0.' || repeat('0', -{power} - 1) || {digits}
-               WHEN contains({text}, 'e+') THEN {sign} || rpad({digits}, greatest({power} + 1, length({digits})::INTEGER), '0')
+               WHEN contains({text}, 'e+')
+               THEN {sign} || rpad({digits}, greatest({power} + 1, length({digits})::INTEGER), '0')
                ELSE {text} END"""
 
 

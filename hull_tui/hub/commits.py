@@ -53,7 +53,7 @@ class Commit:
         return int(self.session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {table}"))
 
     def record(self, outcome: Outcome) -> None:
-        values = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
+        values: tuple[int | str, ...] = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
         listed = ", ".join([*map(literal, values), self.now, literal(json.dumps(asdict(outcome)))])
         self.session.run(f"INSERT INTO store.commits VALUES ({listed})")
 

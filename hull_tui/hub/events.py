@@ -75,7 +75,8 @@ def _pair_agreeing(session: Session) -> int:
     with each set of keys on the other side, and equal remainders pair up in order.
     """
     # An event_id counts as one more property: two that differ keep events apart, and a missing one does not.
-    members = f"list_concat({members_of('properties')}, CASE WHEN event_id IS NOT NULL THEN ['id' || {AFTER_NAME} || event_id] END)"
+    own_id = f"CASE WHEN event_id IS NOT NULL THEN ['id' || {AFTER_NAME} || event_id] END"
+    members = f"list_concat({members_of('properties')}, {own_id})"
     described = f"{_MOMENT}, {members} AS members, {keys_of('members')} AS keys"
     if not session.table("olds", f"SELECT hull_id AS id, {described} FROM candidates"):
         return 0

@@ -40,7 +40,8 @@ class _Resolver:
             INSERT INTO routes SELECT row, coalesce(hull_id, {self._highest} + coalesce(first_row, row))
             FROM {rows}
             LEFT JOIN ({known}) USING ({key})
-            LEFT JOIN (SELECT {key}, min(row) AS first_row FROM {rows} GROUP BY ALL HAVING count(*) > 1) USING ({key})""")
+            LEFT JOIN (SELECT {key}, min(row) AS first_row FROM {rows} GROUP BY ALL HAVING count(*) > 1)
+                USING ({key})""")
 
     def by_contact(self, overwrite: bool) -> None:
         weak = f"SELECT contact, hull_id FROM {self._stored} WHERE external_id IS NULL AND contact IS NOT NULL"

@@ -87,7 +87,8 @@ def _write_part(
         row += [f"coalesce(old.created_at, {commit.now}) AS created_at", f"{commit.now} AS updated_at", "old.segments"]
 
     def rows(which: str, old: str, condition: str) -> str:
-        return f"SELECT {', '.join(row)} FROM (FROM incoming WHERE {which}) new LEFT JOIN {old} old USING (hull_id) WHERE {condition}"
+        return f"""SELECT {", ".join(row)} FROM (FROM incoming WHERE {which}) new
+                   LEFT JOIN {old} old USING (hull_id) WHERE {condition}"""
 
     if session.any(f"routes WHERE hull_id <= {highest}"):
         touched = " OR hull_id IN (FROM touched)" if is_first and session.any("touched") else ""

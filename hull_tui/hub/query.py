@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub, user_sql
+from hull_tui.hub.sql import literal
 from hull_tui.hub.values import as_json, as_text
 from hull_tui.spool import Kind
-
-if TYPE_CHECKING:
-    from duckdb.sqltypes import DuckDBPyType
 
 _KINDS = {
     "BOOLEAN": Kind.BOOLEAN,
@@ -38,20 +35,22 @@ def query(hub: Hub, sql: str, cancel: Cancel, json: bool, on_wait: Callable[[], 
         session.make_room(session.one("SELECT count(*) FROM store.attributes"))
         with user_sql.reading(session):
             relation = session.cursor.sql(sql)
-            typed = [_typed(f"#{number}", each) for number, each in enumerate(relation.types, 1)]
-            spelled = relation.project(", ".join((as_json if json else as_text)(*each) for each in typed))
-            yield Result(relation.columns, [kind for _, kind in typed], iter(lambda: spelled.fetchmany(5000), []))
+            names, types = relation.columns, map(str, relation.types)
+            typed = [_typed(f"#{number}", each) for number, each in enumerate(types, 1)]
+            spelled = ", ".join((as_json if json else as_text)(*each) for each in typed)
+            rows = session.cursor.execute(f"SELECT {spelled} FROM query({literal(sql)})")
+            yield Result(names, [kind for _, kind in typed], iter(lambda: rows.fetchmany(5000), []))
 
 
-def _typed(value: str, sql_type: "DuckDBPyType") -> tuple[str, Kind]:
-    if sql_type.id in ("list", "array"):
-        item = as_json(*_typed("item", sql_type.children[0][1]))  # type: ignore[arg-type]
+def _typed(value: str, sql_type: str) -> tuple[str, Kind]:
+    if sql_type.endswith("]"):
+        item = as_json(*_typed("item", sql_type.rpartition("[")[0]))
         items = f"list_transform({value}, lambda item: coalesce({item}, 'null'))"
         return f"('[' || array_to_string({items}, ',') || ']')", Kind.JSON
-    if sql_type.id in ("struct", "map", "union", "variant"):
+    if sql_type.startswith(("STRUCT", "TUPLE", "MAP", "UNION", "VARIANT")):
         return f"to_json({value})", Kind.JSON
-    if sql_type.id == "decimal":
+    if sql_type.startswith("DECIMAL"):
         return value, Kind.DECIMAL
-    if sql_type.id.endswith(("int", "integer")):
+    if sql_type.endswith(("INT", "INTEGER")):
         return value, Kind.INTEGER
-    return value, _KINDS.get(str(sql_type), Kind.TEXT)
+    return value, _KINDS.get(sql_type, Kind.TEXT)

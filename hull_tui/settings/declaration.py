@@ -1,7 +1,6 @@
 """How settings are declared, and the flat view of them that forms and diffs use."""
 
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -23,7 +22,6 @@ def setting(label: str, reader: Reader, default: object, form: str, help: str, s
     return field(default=default, metadata={"setting": Setting(label, reader, default, form, help, server_only)})
 
 
-@cache
 def declared(model: type) -> tuple[Setting, ...]:
     """Every setting of a model, nested ones included, in the order of the forms."""
     found: list[Setting] = []
@@ -36,5 +34,4 @@ def declared(model: type) -> tuple[Setting, ...]:
 
 
 def flatten(settings: object) -> dict[str, Any]:
-    model: type = type(settings)
-    return {each.key: attrgetter(each.key)(settings) for each in declared(model)}
+    return {each.key: attrgetter(each.key)(settings) for each in declared(type(settings))}

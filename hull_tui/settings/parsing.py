@@ -81,7 +81,7 @@ def nearest(word: str, options: Iterable[str]) -> str:
 
 
 def _dotted(values: Mapping[str, object], known: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    flat = {}
+    flat: dict[str, object] = {}
     for name, value in values.items():
         key = prefix + name
         if isinstance(value, Mapping) and key not in known:

@@ -1,0 +1,80 @@
+"""Driving a workspace from tests: through its API, or through the real command."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from decimal import Decimal
+
+from hull_tui.cancel import Cancel
+from hull_tui.hub.query import query
+from hull_tui.settings.parsing import parse_connector
+from hull_tui.workspace import Workspace
+
+HULL = [sys.executable, "-m", "hull_tui"]
+
+
+def hull(*arguments, status=0, stdin=""):
+    done = subprocess.run([*HULL, *map(str, arguments)], input=stdin, capture_output=True, text=True, timeout=120)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+class Driver:
+    """A workspace with one source database, by default an empty SQLite file."""
+
+    def __init__(self, folder, database=None):
+        self.workspace = Workspace(folder / "workspace")
+        self.file = folder / "source.sqlite"
+        self.source("CREATE TABLE IF NOT EXISTS nothing_ (x)")
+        self.database = database or {"type": "sqlite", "name": str(self.file)}
+
+    def source(self, script):
+        with closing(sqlite3.connect(self.file)) as connection:
+            connection.executescript(f"PRAGMA synchronous = off; {script}")
+
+    def save(self, name, **table):
+        self.workspace.settings.apply({name: parse_connector(table)}, f"Save {name}")
+
+    def save_importer(self, entity, sql, name=None, **settings):
+        self.save(
+            name or entity, kind="sql_importer", entity=entity, query=sql, **{"database": self.database} | settings
+        )
+
+    def attempt(self, entity, sql, name=None, force=False, mode="sync", dry=False, **settings):
+        self.save_importer(entity, sql, name, **settings)
+        return self.workspace.sync(name or entity, Cancel(), mode, force, dry=dry)
+
+    def load(self, entity, sql, name=None, **settings):
+        """Import, and return the counts that are not zero."""
+        run = self.attempt(entity, sql, name, **settings)
+        assert run.status == "ok", run.error
+        return {key: count for key, count in run.counts.items() if count and key != "read"}
+
+    def rows(self, sql):
+        with query(self.workspace.hub, sql, Cancel(), True, lambda: None) as result:
+            cells = [row for batch in result.batches for row in batch]
+        return [tuple(json.loads(cell or "null", parse_float=Decimal) for cell in row) for row in cells]
+
+    def column(self, sql):
+        return [value for (value,) in self.rows(sql)]
+
+    def warnings(self):
+        from hull_tui.journal.logs import LogFilter
+
+        return [line.message for line in self.workspace.logs(LogFilter(level="warning"))]
+
+
+def values(names, *rows):
+    """A SELECT of literal rows that SQLite and PostgreSQL both take."""
+
+    def spelled(value):
+        if value is None:
+            return "NULL"
+        return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value)
+
+    columns = ", ".join(f'column{number} AS "{name}"' for number, name in enumerate(names.split(), 1))
+    listed = ", ".join(f"({', '.join(map(spelled, row))})" for row in rows)
+    return f"SELECT {columns} FROM (VALUES {listed}) AS t"

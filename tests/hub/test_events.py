@@ -1,0 +1,93 @@
+from decimal import Decimal
+from random import Random
+
+import pytest
+
+from tests.driving import values
+
+
+def clicks(names, *rows):
+    return values(f"external_id event timestamp {names}", *(["u1", "Clicked", "2026-02-01", *row] for row in rows))
+
+
+def properties(space):
+    return space.column("SELECT properties FROM events ORDER BY hull_id")
+
+
+def test_identical_rows_stay_two_and_never_double(space):
+    assert space.load("events", clicks("button", ["a"], ["a"], ["b"])) == {"created": 3}
+    assert space.load("events", clicks("button", ["b"], ["a"], ["a"])) == {"unchanged": 3}
+    assert space.load("events", clicks("button", ["a"], ["a"], ["a"])) == {"unchanged": 2, "created": 1}
+
+
+def test_one_more_column_or_one_less_doubles_nothing(space):
+    space.load("events", clicks("button", ["a"], [None], ["b"]))
+    assert space.load("events", clicks("via button", ["x", None], ["y", "b"], ["z", "a"])) == {"updated": 3}
+    assert space.load("events", clicks("via", ["z"], ["y"], ["x"])) == {"unchanged": 3}
+    assert properties(space) == [{"button": "a", "via": "z"}, {"via": "x"}, {"button": "b", "via": "y"}]
+
+
+def test_adding_event_ids_later_doubles_nothing(space):
+    space.load("events", clicks("button", ["a"], ["a"]))
+    with_ids = clicks("button event_id", ["a", 1], ["a", 2], ["a", 3])
+    assert space.load("events", with_ids) == {"updated": 2, "created": 1}
+    assert space.load("events", clicks("button", ["a"], ["a"], ["a"])) == {"unchanged": 3}
+    assert space.load("events", clicks("button event_id", ["a", 4])) == {"created": 1}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sparse_events_never_double_when_a_column_is_added(space, seed):
+    random = Random(seed)
+    rows = [[random.choice([None, 1, 2]) for _ in range(4)] for _ in range(40)]
+    space.load("events", clicks("a b c", *(row[:3] for row in rows)))
+    random.shuffle(rows)
+    assert "created" not in space.load("events", clicks("a b c d", *rows))
+    expected = [sorted((name, value) for name, value in zip("abcd", row, strict=True) if value) for row in rows]
+    assert sorted(sorted(each.items()) for each in properties(space)) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "overwrite", "expected"),
+    [
+        ("events", True, {"sum": 2, "new": 1, "kept": 1}),
+        ("other", True, {"sum": 2, "new": 1, "kept": 1, "note": "x"}),
+        ("events", False, {"sum": 1, "new": 1, "kept": 1, "note": "x"}),
+    ],
+)
+def test_a_repeat_follows_the_overwrite_mode(space, name, overwrite, expected):
+    space.load("events", clicks("event_id sum note kept", [1, 1, "x", 1]))
+    repeat = clicks("event_id sum note new", [1, 9, None, 1], [1, 2, None, 1])
+    assert space.load("events", repeat, name, overwrite=overwrite) == {"updated": 1}
+    assert properties(space) == [expected]
+
+
+def test_an_event_id_counts_only_within_a_user_and_a_name(space):
+    rows = [[user, event, "2026-01-01", 1] for user in ("u1", "u2") for event in ("Ordered", "Signed in")]
+    assert space.load("events", values("external_id event timestamp event_id", *rows)) == {"created": 4}
+
+
+def test_timestamps_in_every_spelling(space):
+    spellings = ["2026-01-01", " 2026/1/1 ", "2026-01-01t01:00:00+01:00", "2026-01-01 00:00 UTC", "1767225600"]
+    spellings += ["1767225600000", "2025-12-31 19:00:00 -0500", "1767225600.0"]
+    unusable = ["01/02/2026", "20260101", "01-02-03", "2026-02-30", "infinity", "soon", "", None, "1e300"]
+    rows = [["u1", "Seen", each] for each in spellings + unusable]
+    counts = space.load("events", values("external_id event timestamp", *rows))
+    assert counts == {"created": len(spellings), "rejected": len(unusable)}
+    assert space.column("SELECT DISTINCT timestamp FROM events") == ["2026-01-01T00:00:00Z"]
+
+
+def test_properties_keep_every_digit_and_character_through_an_update(pg_space):
+    sql = r"""SELECT 1 AS external_id, 'Paid' AS event, now() AS timestamp, 1 AS event_id,
+              E'{"sum":\n0.10000000000000000001}'::json AS cart, 98765432109876543210.000000000000000007 AS total,
+              'NaN'::float8 AS score, E'a\x1f\x1e"b' AS "it's \""x" """
+    pg_space.load("events", sql)
+    pg_space.load("events", sql + ", true AS more")
+    assert properties(pg_space) == [
+        {
+            "cart": {"sum": Decimal("0.10000000000000000001")},
+            "total": Decimal("98765432109876543210.000000000000000007"),
+            "score": "NaN",
+            "it's \\\"x": 'a\x1f\x1e"b',
+            "more": True,
+        }
+    ]
