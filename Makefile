@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check
+.PHONY: demo test check benchmark
 
 demo: .venv/installed
 	$(BIN)/hull demo
@@ -15,6 +15,9 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+benchmark: .venv/installed-dev .venv-peers/installed
+	$(BIN)/python -m benchmarks $(JOBS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -24,4 +27,9 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet -r $<
 	touch $@

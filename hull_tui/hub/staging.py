@@ -6,6 +6,7 @@ special column (NULL where the query lacks it), and one column for each other va
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from hull_tui.hub import identifiers, times
 from hull_tui.hub.casts import Values, cast, decimal_size, first_holding
@@ -51,20 +52,23 @@ def stage(session: Session, spool: Spool, rules: Rules) -> Staged:
     cleaned += [f"{column} IS NOT NULL AS had_{column}" for column in dated.values()]
     as_read = ", ".join(f"{literal(name)}, {column}" for name, (column, _) in raw.items())
     types = {column: ValueType(kind).sql if kind in _READ_DIRECTLY else "VARCHAR" for column, kind in others.values()}
-    session.table(
-        "stage",
-        f"""SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
-                   CASE WHEN reason IS NOT NULL THEN json_object({as_read}) END AS as_read
-            FROM (SELECT *, {_reason(rules.entity, special, renamed)} AS reason
-                  FROM (SELECT *, {", ".join(cleaned)} FROM {_reader(spool, types)}))""",
-    )
+    # A file is as quick as a temporary table, numbers the rows too, and leaves the memory to the joins.
+    file = spool.path.with_suffix(".parquet")
+    session.run(f"""
+        COPY (SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
+                     CASE WHEN reason IS NOT NULL THEN json_object({as_read})::VARCHAR END AS as_read
+              FROM (SELECT *, {_reason(rules.entity, special, renamed)} AS reason
+                    FROM (SELECT *, {", ".join(cleaned)} FROM {_reader(spool, types)})))
+        TO {literal(str(file))} (compression uncompressed, dictionary_size_limit 0, write_bloom_filter false,
+                                 row_group_size {_row_group_size(spool)})""")
+    session.view("stage", f"FROM read_parquet({_pattern(file)}, file_row_number = true, hive_partitioning = false)")
 
     values, shown = {}, [name if name in renamed.values() else f"NULL::VARCHAR AS {name}" for name in _SPECIAL]
     for name, (column, kind) in others.items():
         value_type, value = _settled(session, f"v_{column}", kind)
         values[name] = Values("accepted", f"v_{column}", value_type)
         shown.append(f"{value} AS v_{column}")
-    session.view("staged", f"SELECT rowid + 1 AS row, reason, as_read, {', '.join(shown)} FROM stage")
+    session.view("staged", f"SELECT file_row_number + 1 AS row, reason, as_read, {', '.join(shown)} FROM stage")
 
     lost = [f"count(*) FILTER (had_{column} AND v_{column} IS NULL AND reason IS NULL)" for column in dated.values()]
     [(rejected, *impossible)] = session.run(f"SELECT {', '.join(['count(reason)', *lost])} FROM stage")
@@ -86,14 +90,23 @@ def latest(session: Session, values: Values, zone: str) -> datetime | None:
     return None if micros is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)
 
 
+def _row_group_size(spool: Spool) -> int:
+    """A group is gathered in memory, so the wider the rows, the fewer."""
+    row_bytes = spool.path.stat().st_size // max(spool.rows, 1) + 16 * len(spool.columns)
+    return min(max(12_000_000 // row_bytes, 2048), 122_880)
+
+
+def _pattern(file: Path) -> str:
+    """DuckDB reads a path as a pattern, and a workspace's folder may be named anything."""
+    return literal("".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(file)))
+
+
 def _reader(spool: Spool, types: dict[str, str]) -> str:
     columns = {f"c{number}": types.get(f"c{number}", "VARCHAR") for number in range(len(spool.columns))}
     if not spool.rows:
         return f"(SELECT {', '.join(f'NULL::{sql} AS {name}' for name, sql in columns.items())} LIMIT 0)"
     line = max(2_000_000, spool.longest_row + 1024)
-    # A path is a pattern to read_csv, and a workspace's folder may be named anything.
-    pattern = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(spool.path))
-    return f"""read_csv({literal(pattern)}, columns = {columns}, auto_detect = false, header = false,
+    return f"""read_csv({_pattern(spool.path)}, columns = {columns}, auto_detect = false, header = false,
         delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false, hive_partitioning = false,
         max_line_size = {line}, buffer_size = {max(8_000_000, 2 * line)})"""
 

@@ -1,0 +1,27 @@
+import argparse
+import compileall
+
+from benchmarks import importing, sample
+from benchmarks.measuring import Results
+from tests import servers
+
+JOBS = {
+    "postgres": (servers.postgres_server, importing.beside_dlt),
+    "mysql": (servers.mysql_server, importing.beside_dlt),
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time hull beside its peers.")
+parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; by default all")
+parser.add_argument("--rows", type=int, default=1_000_000)
+parser.add_argument("--rounds", type=int, default=3)
+arguments = parser.parse_args()
+
+compileall.compile_dir("hull_tui", quiet=1)
+for name in arguments.jobs or JOBS:
+    start_server, measure = JOBS[name]
+    results = Results()
+    with start_server() as server, server.new_database() as source:
+        sample.create_people(source, arguments.rows)
+        for _ in range(arguments.rounds):
+            measure(source, results)
+    results.report()

@@ -1,0 +1,69 @@
+"""Timing whole processes, and reporting medians."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import tomli_w
+
+HULL = str(Path(sys.executable).with_name("hull"))
+PEERS = Path(os.environ.get("HULL_PEERS", ".venv-peers")).absolute()
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"} | {
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
+    "SLING_DISABLE_TELEMETRY": "true",
+}
+
+
+def timed(*command, **environment):
+    """Seconds and peak resident MiB of one process."""
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command, env=ENVIRONMENT | environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        if status:
+            sys.exit(f"{command} failed:\n{output.read()}")
+    return seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+
+
+class Hull:
+    def __init__(self, folder, **sections):
+        self.command = [HULL, "--workspace", str(folder / "workspace")]
+        (folder / "settings.toml").write_text(tomli_w.dumps(sections))
+        self.timed("apply", str(folder / "settings.toml"), "-m", "Benchmark")
+
+    def timed(self, *arguments):
+        return timed(*self.command, *arguments)
+
+    def row(self, sql):
+        output = subprocess.check_output([*self.command, "query", sql, "--format", "jsonl"], env=ENVIRONMENT)
+        return list(json.loads(output).values())
+
+
+class Results:
+    def __init__(self):
+        self._samples = defaultdict(lambda: defaultdict(list))
+
+    def add(self, job, contestant, sample):
+        self._samples[job][contestant].append(sample)
+
+    def report(self):
+        for job, contestants in self._samples.items():
+            medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in contestants.items()}
+            figures = [f"{name} {seconds:.2f} s, {memory:.0f} MiB" for name, (seconds, memory) in medians.items()]
+            ratios = [f"{medians[peer][0] / medians['hull'][0]:.2f}x" for peer in medians if peer != "hull"]
+            print(f"{job}: {'; '.join(figures + ratios)}", flush=True)
+
+
+def expect_same(got, wanted):
+    if [*map(int, got)] != [*map(int, wanted)]:
+        sys.exit(f"Wrong result: {got}, where the source has {wanted}")
