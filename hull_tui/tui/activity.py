@@ -1,0 +1,111 @@
+"""The Activity area: every run, with its counts, its log and the rows that it rejected."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from hull_tui.journal.logs import LogFilter, LogLine
+from hull_tui.journal.runs import Reject, Run
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.state import State
+from hull_tui.tui.text import ago, badge, block, cell, dotted, duration, heading, instant, mark
+from hull_tui.tui.theme import BAD, GOOD, MUTED, NUMBER, WARN
+from hull_tui.tui.widgets.frame import Reader, set_title
+from hull_tui.tui.widgets.grid import Grid
+from hull_tui.tui.widgets.listing import Listing
+from hull_tui.tui.widgets.panes import Split, focus_within
+
+_MOST_RUNS, _MOST_LINES, _MOST_REJECTS = 200, 200, 500
+_COUNT_COLOURS = {"created": GOOD, "updated": NUMBER, "merged": "magenta", "rejected": WARN}
+_LEVEL_COLOURS = {"warning": WARN, "error": BAD}
+
+
+class ActivityArea(Split):
+    HELP = (
+        f"The last {_MOST_RUNS} runs, whichever process started them. A rejected row was left out, and the run went on."
+    )
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._list = Listing("Runs", "No runs yet. Press `1`, then `ctrl+r` on a connector.", classes="master")
+        self._reader, self._rejects = Reader(), Grid()
+        self._rejects.add_class("frame")
+        self._rejects.display = False
+        self._detail = Vertical(self._reader, self._rejects, classes="detail")
+        self._listing, self._reading = Job(self), Job(self)
+        self._runs: dict[str, Run] = {}
+        self._shown: tuple[Run, int] | None = None  # and the length of its log
+
+    def compose(self) -> ComposeResult:
+        yield from (self._list, self._detail)
+
+    def reload(self) -> None:
+        self._listing.poll(lambda _: self.state.workspace.runs(None, _MOST_RUNS), self._show_runs)
+
+    def on_listing_moved(self) -> None:
+        run, workspace = self._runs.get(self._list.current or ""), self.state.workspace
+        if run and not (run.finished and self._shown and self._shown[0] == run):
+            self._reading.start(
+                lambda _: (
+                    workspace.logs(LogFilter(run=run.id), _MOST_LINES),
+                    workspace.rejects(run.id, _MOST_REJECTS),
+                ),
+                lambda found: self._show_run(run, *found),
+            )
+        else:
+            self._reading.drop()
+
+    def on_listing_opened(self) -> None:
+        focus_within(self._detail)
+
+    def _show_runs(self, runs: list[Run]) -> None:
+        self._runs = {str(run.id): run for run in runs}
+        self.set_class(not runs, "-empty")
+        self._list.show({key: _entry(run) for key, run in self._runs.items()})
+        self.on_listing_moved()
+
+    def _show_run(self, run: Run, lines: list[LogLine], rejects: list[Reject]) -> None:
+        if self._shown == (run, len(lines)):
+            return
+        self._shown = run, len(lines)
+        set_title(self._reader, dotted(f"Run {run.id}", run.connector, f"revision {run.revision}"))
+        log = [heading("Log"), *(log_line(line) for line in lines)]
+        self._reader.show(Group(run_summary(run), run_counts(run), Text(), *log))
+        self._rejects.display = bool(rejects)
+        self._rejects.show(["row", "reason", "data"], [(str(each.row), each.reason, each.data) for each in rejects])
+        total = run.counts.get("rejected", len(rejects))
+        amount = f"first {len(rejects):,} of {total:,}" if total > len(rejects) else f"{total:,}"
+        set_title(self._rejects, dotted("Rejected rows", amount))
+
+
+def run_summary(run: Run) -> Text:
+    took = duration((run.finished - run.started).total_seconds()) if run.finished else ""
+    return dotted(badge(run.status), run.mode.replace("_", " "), instant(run.started), took)
+
+
+def run_counts(run: Run) -> RenderableType:
+    if not run.counts:
+        return block(run.error, MUTED if run.status == "cancelled" else BAD)
+    table = Table.grid(padding=(0, 2))
+    numbers = (
+        Text(f"{count:,}", f"bold {_COUNT_COLOURS.get(name, '') if count else MUTED}")
+        for name, count in run.counts.items()
+    )
+    table.add_row(*numbers)
+    table.add_row(*(Text(name, MUTED) for name in run.counts))
+    return Group(Text(), table)
+
+
+def log_line(line: LogLine, with_run: bool = False) -> Text:
+    run = f"run {line.run} " if with_run else ""
+    colour = _LEVEL_COLOURS.get(line.level, "")
+    level = f"{line.level} " if colour else ""
+    return Text.assemble((f"{line.time:%H:%M:%S} {run}", MUTED), (level, f"bold {colour}"), block(line.message, colour))
+
+
+def _entry(run: Run) -> Text:
+    outcome = f"{run.counts.get('read', 0):,} rows" if run.status == "ok" else run.status
+    second = dotted(outcome, ago(run.started), style=MUTED)
+    return Text.assemble(mark(run.status), " ", cell(run.connector, style="bold"), (f" #{run.id}\n  ", MUTED), second)

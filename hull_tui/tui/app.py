@@ -1,0 +1,92 @@
+"""The application: it opens a workspace's screen, and owns the keys that work everywhere."""
+
+import asyncio
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from rich.traceback import Traceback
+from textual.app import App
+from textual.binding import Binding
+
+from hull_tui.tui.connectors.saving import LeaveDemo
+from hull_tui.tui.help import Help
+from hull_tui.tui.jobs import Job, stop_all
+from hull_tui.tui.keys import Action, Bindings
+from hull_tui.tui.main_screen import MainScreen
+from hull_tui.tui.palette import Palette
+from hull_tui.tui.theme import TERMINAL_COLOURS, THEME
+from hull_tui.tui.widgets.dialog import Confirm
+from hull_tui.workspace import Workspace
+
+
+class HullApp(App[None], inherit_bindings=False):
+    TITLE = "hull"
+    CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("f1", "help", "Help", priority=True),
+        Binding("ctrl+p", "palette", "Commands", priority=True, tooltip="Find a command"),
+        Binding("ctrl+q", "quit", "Quit", priority=True, show=False),
+    ]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.register_theme(THEME)
+        self.theme = THEME.name
+        self.ansi_theme_dark = TERMINAL_COLOURS
+        self.animation_level = "none"
+        self._given = workspace
+        self._quit_question: Confirm | None = None
+
+    def on_mount(self) -> None:
+        self.main = MainScreen(self._given)
+        self.push_screen(self.main)
+        if not self.is_headless:
+            # A closed terminal must not leave statements running either.
+            with suppress(NotImplementedError, AttributeError):  # Windows
+                for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                    asyncio.get_running_loop().add_signal_handler(number, self.exit)
+
+    async def on_unmount(self) -> None:
+        await asyncio.to_thread(stop_all)
+        if self.main.state.workspace is not self._given:
+            self.main.state.workspace.close()
+
+    def on_leave_demo(self, message: LeaveDemo) -> None:
+        async def move(workspace: Workspace) -> None:
+            while self.screen is not self.main:
+                await self.pop_screen()
+            self.main = MainScreen(workspace, carried=message.edit)
+            await self.switch_screen(self.main)
+
+        Job(self).start(lambda _: Workspace(message.folder), move)
+
+    def action_help(self) -> None:
+        if isinstance(self.screen, Help):
+            self.screen.answer(None)
+        else:
+            self.push_screen(Help(self.screen))
+
+    def action_palette(self) -> None:
+        def perform(action: Action | None) -> None:
+            if action:  # later, when the palette has gone
+                self.call_later(self.run_action, action.binding.action, action.node)
+
+        if not any(isinstance(screen, Palette) for screen in self.screen_stack):
+            self.push_screen(Palette(self.screen), perform)
+
+    async def action_quit(self) -> None:
+        losses = self.main.at_stake()
+        if not losses:
+            self.exit()
+        elif self._quit_question not in self.screen_stack:
+            self._quit_question = Confirm("Quit?", Text("\n").join(losses), "Quit", danger=True)
+            self._quit_question.ask(self, self.exit)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints every local variable, and some of those are passwords.
+        self.panic(Traceback(show_locals=False))

@@ -1,0 +1,1 @@
+"""The Connectors area: the list, its tabs and its dialogs."""

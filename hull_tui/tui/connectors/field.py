@@ -1,0 +1,84 @@
+"""One labelled setting in a form."""
+
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup
+from textual.message import Message
+from textual.widgets import Label
+
+from hull_tui.printable import printable
+from hull_tui.settings.declaration import Setting
+from hull_tui.settings.readers import Choice, Flag
+from hull_tui.tui.widgets.inputs import Line, Options
+
+
+class UrlLine(Line):
+    """A field where a connection URL fills the whole form, and its password never stays on view."""
+
+    @dataclass
+    class Entered(Message):
+        url: str
+
+    def paste(self, text: str) -> None:
+        if "://" in text:
+            self.post_message(self.Entered(text))
+        else:
+            super().paste(text)
+
+    async def action_submit(self) -> None:
+        if "://" in self.value:
+            self.post_message(self.Entered(self.value))
+        else:
+            await super().action_submit()
+
+
+class Field(HorizontalGroup):
+    @dataclass
+    class Edited(Message):
+        key: str
+        text: str
+
+    def __init__(self, setting: Setting, text: str) -> None:
+        super().__init__()
+        self.setting = setting
+        self._control = _control(setting, text)
+        self._known = self._control.value
+
+    def compose(self) -> ComposeResult:
+        yield from (Label(self.setting.label), self._control)
+
+    def show(self, text: str) -> None:
+        self._known = self._control.value = text if self.setting.key == "password" else printable(text)
+
+    def suggest(self, placeholder: str) -> None:
+        if isinstance(self._control, Line):
+            self._control.placeholder = placeholder
+
+    def reject(self) -> None:
+        self.add_class("-invalid")
+        self._control.focus()
+
+    def on_input_changed(self, event: Line.Changed) -> None:
+        event.stop()
+        self.on_options_changed()
+
+    def on_options_changed(self) -> None:
+        if self._control.value == self._known:  # `show` did it, not the user
+            return
+        self._known = text = self._control.value
+        self.remove_class("-invalid")
+        multiline = getattr(self.setting.reader, "multiline", False)
+        self.post_message(self.Edited(self.setting.key, text.replace(printable("\n"), "\n") if multiline else text))
+
+
+def _control(setting: Setting, text: str) -> Line | Options:
+    if isinstance(setting.reader, Choice):
+        return Options(setting.reader.options, text)
+    if isinstance(setting.reader, Flag):
+        return Options({"on": "On", "off": "Off"}, text)
+    if setting.key == "url":
+        return UrlLine(placeholder="paste one, or fill in the rest")
+    if setting.key.startswith("database."):
+        return UrlLine(text)
+    return Line(text, password=setting.key == "password")

@@ -1,0 +1,167 @@
+"""A connector's settings as a form, generated from their declaration."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Vertical, VerticalGroup, VerticalScroll
+from textual.widget import Widget
+
+from hull_tui import databases
+from hull_tui.errors import HullError, SettingsError
+from hull_tui.settings.declaration import Setting, declared
+from hull_tui.settings.model import CONNECTION, GENERAL, LOGIN, SECURITY, Database
+from hull_tui.settings.readers import Text as TextReader
+from hull_tui.tui.connectors.field import Field, UrlLine
+from hull_tui.tui.edit import Edit, as_typed
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.text import block, hint, problem
+from hull_tui.tui.theme import GOOD, MUTED
+from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.workspace import Workspace
+
+# Fields that are not settings.
+_NAME = Setting(
+    "Name", TextReader(), "", "Connector", "What lists and commands call it, such as app_users.", False, "name"
+)
+_URL = Setting(
+    "Connection URL", TextReader(), "", CONNECTION, "Paste one to fill the form. It is not kept.", False, "url"
+)
+_PASSWORD = Setting("Password", TextReader(), "", LOGIN, "Kept in the system keyring once you save.", True, "password")
+
+_COLUMNS = ((_NAME.form, CONNECTION, LOGIN), (GENERAL, SECURITY))
+
+
+class Form(Vertical):
+    HELP = "Paste a connection URL into any database field to fill the form. Nothing takes effect until you save."
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("ctrl+j,f5,ctrl+enter", "test", "Test connection"),
+        Binding("escape,ctrl+c", "stop", "Cancel", tooltip="Cancel the test"),
+    ]
+
+    def __init__(self, workspace: Workspace, edit: Edit) -> None:
+        super().__init__()
+        self._workspace, self._edit = workspace, edit
+        settings = [] if edit.revision else [_NAME]
+        for each in declared(type(edit.saved)):
+            settings += [_URL] * (each.key == "database.type") + [each] + [_PASSWORD] * (each.key == "database.user")
+        values = self._values()
+        self._fields = {each.key: Field(each, values[each.key]) for each in settings if each.key != "query"}
+        self._help, self._result = Note(classes="help"), Note(classes="result")
+        self._job, self._login_job = Job(self), Job(self)
+
+    def compose(self) -> ComposeResult:
+        with Fields(can_focus=False), Container(classes="columns"):
+            for titles in _COLUMNS:
+                yield VerticalGroup(*(box for title in titles if (box := self._box(title))))
+        yield from (self._result, self._help)
+
+    def on_mount(self) -> None:
+        self._result.say(None)
+        self._adapt()
+
+    def take_values(self) -> None:
+        values = self._values()
+        for key, field in self._fields.items():
+            field.show(values[key])
+        self._adapt()
+
+    def show_error(self, error: HullError) -> None:
+        field = self._fields.get(error.key) if isinstance(error, SettingsError) else None
+        if field:
+            # The field's label says which setting it is; the key is for files.
+            error = HullError(
+                error.message.replace(f"{field.setting.key} ({field.setting.label})", field.setting.label), error.hint
+            )
+            field.display = True
+            field.reject()
+        self._say(problem(error))
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(field := event.widget.parent, Field):
+            self._help.say(hint(field.setting.help))
+
+    def on_field_edited(self, message: Field.Edited) -> None:
+        if message.key == _NAME.key:
+            self._edit.name = message.text.strip()
+        elif message.key == _PASSWORD.key:
+            self._edit.password = message.text
+        elif message.key != _URL.key:
+            self._edit.set(message.key, message.text)
+        self._say(None)
+        self._adapt()
+
+    def on_url_line_entered(self, message: UrlLine.Entered) -> None:
+        self._job.start(lambda _: databases.parse_url(message.url), lambda found: self._fill(*found), self.show_error)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "stop" or self._job.running
+
+    def action_test(self) -> None:
+        try:
+            database, password = self._edit.settings().database, self._edit.password
+        except SettingsError as error:
+            self.show_error(error)
+            return
+        self._say(hint("Connecting… `esc` cancels."))
+        self._job.start(
+            lambda cancel: self._workspace.test_connection(database, cancel, password or None),
+            lambda greeting: self._say(block(f"✓ {greeting}", GOOD)),
+            self.show_error,
+        )
+
+    def action_stop(self) -> None:
+        self._say(Text("Cancelled.", MUTED))
+
+    def _fill(self, found: dict[str, object], password: str | None) -> None:
+        # What the URL leaves out goes back to its default, so that nothing lingers from another server.
+        defaults = as_typed(Database())
+        for key in {"host", "port", "name", "user", *found}:
+            self._edit.set(f"database.{key}", str(found.get(key, defaults[key])))
+        self._edit.password = password or ""
+        if password:
+            self._edit.set("database.password_env", "")
+        self.take_values()
+        self._say(hint("Filled in from the URL. `ctrl+j` tests the connection.", GOOD))
+
+    def _say(self, text: Text | None) -> None:
+        self._job.drop()
+        self._result.say(text)
+        self.refresh_bindings()
+
+    def _values(self) -> dict[str, str]:
+        return self._edit.values() | {_NAME.key: self._edit.name, _URL.key: "", _PASSWORD.key: self._edit.password}
+
+    def _box(self, title: str) -> Widget | None:
+        fields = [field for field in self._fields.values() if field.setting.form == title]
+        box = VerticalGroup(*fields, classes="frame")
+        set_title(box, title)
+        return box if fields else None
+
+    def _adapt(self) -> None:
+        """Hide what a SQLite file has no use for, and mark what is unsaved."""
+        is_file = self._edit.values()["database.type"] == "sqlite"
+        for key, field in self._fields.items():
+            field.display = not (is_file and field.setting.server_only)
+            field.set_class(key in self._edit.changes and self._edit.revision > 0, "-changed")
+        for box in self.query(".frame"):
+            box.display = any(field.display for field in box.children)
+        self._login_job.start(
+            lambda _: self._workspace.settings.has_password(self._edit.settings().database),
+            lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "none"),
+            lambda _: None,  # a half-typed value, which saving or testing will report
+        )
+
+
+class Fields(VerticalScroll, inherit_bindings=False):
+    BINDINGS: ClassVar[Bindings] = [Binding("down", "step(1)"), Binding("up", "step(-1)")]
+
+    def on_input_submitted(self) -> None:
+        self.action_step(1)
+
+    def action_step(self, step: int) -> None:
+        move = self.screen.focus_next if step > 0 else self.screen.focus_previous
+        move("Field > *")

@@ -1,0 +1,108 @@
+"""A connector's unsaved changes, shared by its tabs and kept as a draft between launches."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from hull_tui.settings.declaration import declared, flatten
+from hull_tui.settings.diff import shown
+from hull_tui.settings.model import Settings
+from hull_tui.settings.parsing import parse
+
+
+class Edit:
+    """Only the changed settings are held, so that other people's revisions show through the rest."""
+
+    def __init__(self, name: str, saved: Settings, revision: int = 0) -> None:
+        self.name = name
+        self.saved = saved
+        self.revision = revision  # 0 for a connector that does not exist yet
+        self.base = revision  # the last revision that the user has seen
+        self.changes: dict[str, str] = {}
+        self.password = ""
+        self.live_preview = True
+        self.previewed: Settings | None = None
+        self.generation = 0  # goes up when values change by other means than typing
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self.changes or self.password)
+
+    def values(self) -> dict[str, str]:
+        return as_typed(self.saved) | self.changes
+
+    def settings(self) -> Settings:
+        return parse(type(self.saved), self.values())
+
+    def set(self, key: str, text: str) -> None:
+        if not self.unsaved:
+            self.base = self.revision
+        if text.strip() == as_typed(self.saved)[key]:
+            self.changes.pop(key, None)
+        else:
+            self.changes[key] = text
+
+    def follow(self, saved: Settings, revision: int) -> None:
+        """Take in a newer revision."""
+        if revision <= self.revision:
+            return
+        self.saved, self.revision = saved, revision
+        now = as_typed(saved)
+        self.changes = {key: text for key, text in self.changes.items() if text.strip() != now[key]}
+        if not self.unsaved:
+            self.base = revision
+        self.generation += 1
+
+    def discard(self) -> None:
+        self.changes, self.password, self.base = {}, "", self.revision
+        self.generation += 1
+
+
+class Draft:
+    """The file that keeps an edit. It never holds a password."""
+
+    def __init__(self, path: Path, edit: Edit) -> None:
+        self.edit = edit
+        self._path = path
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # none, or a damaged one
+            kept = json.loads(path.read_text("utf-8"))
+            for key, text in kept["changes"].items():
+                edit.set(key, text)
+            edit.live_preview = bool(kept["live_preview"])
+            if edit.unsaved:
+                edit.base = int(kept["base"])
+        self._written = self._content()
+
+    def write(self) -> None:
+        content = self._content()
+        if content == self._written:
+            return
+        self._written = content
+        if not content:
+            self._path.unlink(missing_ok=True)
+            return
+        self._path.parent.mkdir(exist_ok=True)
+        partial = self._path.with_suffix(".partial")
+        partial.write_text(content, "utf-8")
+        partial.replace(self._path)
+
+    def _content(self) -> str:
+        edit = self.edit
+        changes = {key: text for key, text in edit.changes.items() if not self._may_hold_password(key, text)}
+        if not changes and edit.live_preview:
+            return ""
+        return json.dumps({"base": edit.base, "changes": changes, "live_preview": edit.live_preview})
+
+    def _may_hold_password(self, key: str, text: str) -> bool:
+        """People type connection URLs, and passwords, into the wrong field."""
+        if not key.startswith("database."):
+            return False
+        try:
+            next(each for each in declared(type(self.edit.saved)) if each.key == key).reader.read(text)
+        except ValueError:
+            return True
+        return "://" in text or key.endswith("_env")
+
+
+def as_typed(settings: object) -> dict[str, str]:
+    return {key: "" if value is None else shown(value) for key, value in flatten(settings).items()}

@@ -1,0 +1,103 @@
+"""Work that may block, done off the event loop.
+
+Textual's thread workers share a small pool, which a few stalled servers would fill, and cancelling one leaves
+its query running. So each job gets a thread of its own and a `Cancel` that reaches the driver.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from textual.dom import DOMNode
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import HullError
+from hull_tui.printable import printable
+
+Result = TypeVar("Result")
+
+_STOP_SECONDS = 3
+_threads: dict[threading.Thread, Cancel] = {}
+
+
+class Job:
+    """One piece of work at a time. The outcome is handed over on the event loop, unless it was superseded."""
+
+    def __init__(self, owner: DOMNode) -> None:
+        self._owner = owner
+        self._cancel: Cancel | None = None
+        self._started = 0.0
+        self._last_complaint = ""
+
+    @property
+    def running(self) -> bool:
+        return self._cancel is not None
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def start(
+        self,
+        work: Callable[[Cancel], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[HullError], object] | None = None,
+    ) -> None:
+        self.drop()
+        cancel = self._cancel = Cancel()
+        self._started = time.monotonic()
+
+        def hand_over(receiver: Callable[[Any], object], outcome: object) -> object:
+            if self._cancel is not cancel or not self._owner.is_attached:
+                return None
+            self._cancel = None
+            return receiver(outcome)  # Textual awaits it if need be
+
+        def run() -> None:
+            try:
+                self._owner.call_later(hand_over, done, work(cancel))
+            except Exception as error:
+                self._owner.call_later(hand_over, failed or self._complain, _explained(error))
+            finally:
+                del _threads[thread]
+
+        thread = threading.Thread(target=run, name="hull-job", daemon=True)
+        _threads[thread] = cancel
+        thread.start()
+
+    def poll(self, work: Callable[[Cancel], Result], done: Callable[[Result], object]) -> None:
+        """For work that is repeated anyway: a slow turn is left to finish."""
+        if not self.running:
+            self.start(work, done)
+
+    def interrupt(self) -> None:
+        """Stop the work, and still hear how it ended."""
+        if self._cancel:
+            self._cancel.request()
+
+    def drop(self) -> None:
+        """Stop the work, and hear no more of it."""
+        self.interrupt()
+        self._cancel = None
+
+    def _complain(self, error: HullError) -> None:
+        if str(error) != self._last_complaint:
+            self._last_complaint = str(error)
+            self._owner.app.notify(printable(str(error)), severity="error", markup=False, timeout=10)
+
+
+def stop_all() -> None:
+    """Cancel every job, and stay long enough for the servers to hear of it."""
+    running = _threads.copy()
+    for cancel in running.values():
+        cancel.request()
+    deadline = time.monotonic() + _STOP_SECONDS
+    for thread in running:
+        thread.join(max(0, deadline - time.monotonic()))
+
+
+def _explained(error: Exception) -> HullError:
+    if isinstance(error, HullError):
+        return error
+    return HullError(f"Unexpected {type(error).__name__}: {error}.", "This is a bug in hull; please report it.")

@@ -1,0 +1,49 @@
+"""What can be done from where the focus is. The footer, the help and the palette all read the bindings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from textual.actions import parse
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+Bindings = list[BindingType]
+
+_NAMES = {"escape": "esc", "slash": "/", "left_square_bracket": "[", "right_square_bracket": "]"}
+
+
+@dataclass(frozen=True)
+class Action:
+    node: DOMNode
+    binding: Binding
+
+    @property
+    def title(self) -> str:
+        return self.binding.tooltip or self.binding.description
+
+    @property
+    def keys(self) -> list[str]:
+        return self.binding.key.split(",")
+
+
+def key_name(key: str) -> str:
+    return key.upper() if key[0] == "f" and key[1:].isdigit() else _NAMES.get(key, key)
+
+
+def focus_chain(screen: Screen[Any]) -> list[DOMNode]:
+    return (screen.focused or screen).ancestors_with_self
+
+
+def actions(screen: Screen[Any]) -> Iterator[Action]:
+    """Our own actions that apply now, nearest first. Textual's cursor keys and the like are left out."""
+    taken: set[str] = set()
+    for node in focus_chain(screen):
+        for owner in type(node).__mro__:
+            ours = owner.__module__.startswith("hull_tui")
+            for binding in vars(owner).get("BINDINGS", []) if ours else []:
+                _, name, arguments = parse(binding.action)
+                if binding.description and binding.key not in taken and node.check_action(name, arguments):
+                    taken.add(binding.key)
+                    yield Action(node, binding)

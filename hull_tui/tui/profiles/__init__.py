@@ -1,0 +1,1 @@
+"""The Profiles area: users and accounts in the hub."""

@@ -1,0 +1,99 @@
+"""What could come next at the cursor: tables after FROM, otherwise columns, placeholders and keywords."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from hull_tui.databases.scanner import Token, scan
+from hull_tui.hub.columns import roles
+from hull_tui.tui.query.catalog import Name
+
+Lookup = Callable[..., list[Name] | None]  # as Catalog.names
+
+_MOST_OFFERED = 50
+_PLACEHOLDERS = [Name(each, each, "placeholder") for each in (":import_start_date", ":last_updated_at")]
+_CLAUSES = {"SELECT", "FROM", "JOIN", "WHERE", "ON", "GROUP", "ORDER", "HAVING", "LIMIT", "UNION", "USING"}
+KEYWORDS = (
+    *("SELECT", "FROM", "WHERE", "AS", "AND", "OR", "NOT", "NULL", "IS", "IN", "LIKE", "BETWEEN", "EXISTS"),
+    *("JOIN", "LEFT", "INNER", "ON", "USING", "GROUP", "ORDER", "BY", "HAVING", "LIMIT", "DISTINCT", "UNION"),
+    *("WITH", "CASE", "WHEN", "THEN", "ELSE", "END", "CAST", "COALESCE", "COUNT", "DESC"),
+)
+
+
+@dataclass(frozen=True)
+class Completion:
+    typed: str  # what an accepted name replaces
+    names: list[Name]
+
+
+def complete(text: str, cursor: int, engine: str, entity: str, lookup: Lookup, asked: bool = False) -> Completion:
+    """Unless `asked`, nothing is offered before a word has begun or once it is whole."""
+    tokens = list(scan(text, engine))
+    before = [token for token in tokens if token.start < cursor]
+    typed = ""
+    if before and cursor <= before[-1].end:
+        last = before[-1]
+        if last.kind in ("word", "placeholder") or (last.text == ":" and not text[: last.start].endswith(":")):
+            typed = text[before.pop().start : cursor]
+        elif last.kind != "symbol":
+            return Completion("", [])
+    before = [token for token in before if token.kind != "comment"]
+    qualifier = _bare(before[-2]) if len(before) > 1 and before[-1].text == "." else ""
+    if not (typed or qualifier or asked):
+        return Completion("", [])
+
+    code = [token for token in tokens if token.kind != "comment"]
+    candidates = _candidates(before[:-2] if qualifier else before, code, qualifier, entity, lookup)
+    wanted = typed.casefold()
+    if not asked and any(name.sql.casefold() == wanted for name in candidates):
+        return Completion(typed, [])
+    starting = [name for name in candidates if name.text.casefold().startswith(wanted)]
+    inside = [name for name in candidates if f"_{wanted}" in name.text.casefold()]
+    unique: dict[str, Name] = {}
+    for name in starting + inside:
+        unique.setdefault(name.sql, name)
+    return Completion(typed, list(unique.values())[:_MOST_OFFERED])
+
+
+def _candidates(before: list[Token], tokens: list[Token], qualifier: str, entity: str, lookup: Lookup) -> list[Name]:
+    schemas = lookup() or []
+    default = schemas[0].text if schemas else ""
+    if _wants_table(before):
+        schema = _find(qualifier or default, schemas)
+        return ((lookup(schema) or []) if schema else []) + ([] if qualifier else schemas)
+    if before and before[-1].text.upper() == "AS":
+        return [Name(name, name, role) for name, role in roles(entity).items()]
+    columns: list[Name] = []
+    for named_schema, named_table, alias in _tables(tokens):
+        schema = _find(named_schema or default, schemas)
+        table = schema and _find(named_table, lookup(schema) or [])
+        if table and qualifier.casefold() in ("", alias.casefold()):
+            columns += lookup(schema, table) or []
+    return columns if qualifier else [*columns, *_PLACEHOLDERS, *(Name(word, word, "") for word in KEYWORDS)]
+
+
+def _wants_table(before: list[Token]) -> bool:
+    if before and before[-1].text == ",":
+        return next((word for each in reversed(before) if (word := each.text.upper()) in _CLAUSES), "") == "FROM"
+    return bool(before) and before[-1].text.upper() in ("FROM", "JOIN")
+
+
+def _tables(tokens: list[Token]) -> Iterator[tuple[str, str, str]]:
+    """The schema, name and alias of each table that the query reads."""
+    clause = ""
+    for index, token in enumerate(tokens):
+        word = token.text.upper()
+        clause = word if word in _CLAUSES else clause
+        if word in ("FROM", "JOIN") or (word == "," and clause == "FROM"):
+            words = [_bare(each) for each in tokens[index + 1 : index + 6]] + [""] * 5
+            schema, (table, *rest) = (words[0], words[2:]) if words[1] == "." else ("", words)
+            alias = rest[1] if rest[0].upper() == "AS" else rest[0]
+            yield schema, table, alias if alias.isidentifier() and alias.upper() not in KEYWORDS else table
+
+
+def _find(typed: str, names: list[Name]) -> str:
+    matches = [name.text for name in names if name.text.casefold() == typed.casefold()]
+    return typed if typed in matches else next(iter(matches), "")
+
+
+def _bare(token: Token) -> str:
+    return token.text[1:-1] if token.kind == "quoted" else token.text

@@ -1,0 +1,93 @@
+"""The first rows of the query, and the verdict on them."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from hull_tui.connectors.importer.preview import Preview
+from hull_tui.tui.text import block, cell, counted, dotted, duration, hint
+from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, WARN
+from hull_tui.tui.widgets.bars import spinner
+from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.tui.widgets.grid import Grid
+
+# The table measures every cell on the event loop, so a very wide result shows fewer rows.
+_MOST_CELLS = 3000
+
+
+class PreviewPane(Vertical):
+    HELP = (
+        "The first rows as an import would store them, with each column's role under its name."
+        " A row marked ✗ would be rejected: move to it to see why."
+    )
+
+    def __init__(self) -> None:
+        super().__init__(classes="frame")
+        self._grid = Grid(header_height=2)
+        self._notice, self._verdict = Note(classes="notice"), Note(classes="verdict")
+        self._preview: Preview | None = None
+        self._title = Text("Preview")
+        self._grid.display = False
+        self.show_waiting(None)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._notice, self._grid, self._verdict)
+
+    def show_waiting(self, seconds: float | None) -> None:
+        if seconds is None:
+            set_title(self, self._title)
+        else:
+            set_title(self, dotted("Preview", spinner() + f" running {seconds:.1f} s", hint("`esc` cancels")))
+
+    def show_notice(self, notice: Text) -> None:
+        """The last rows stay, dimmed, so that a typing mistake does not empty the screen."""
+        self._notice.say(notice)
+        self._verdict.say(None)
+        self._title = dotted("Preview", Text("rows of an earlier query" if self._preview else "", MUTED))
+        self.add_class("-stale")
+        self.show_waiting(None)
+
+    def show_rows(self, preview: Preview) -> None:
+        self._preview = preview
+        rows = preview.rows[: max(_MOST_CELLS // max(len(preview.columns), 1), 3)]
+        labels = [
+            Text(f"✗ {number}", BAD) if reason else Text(f"{number:>3}", MUTED)
+            for number, reason in enumerate(preview.reasons, 1)
+        ]
+        roles = [cell(column.role, style=f"not bold {_colour(column.role)}") for column in preview.columns]
+        self._grid.display = True
+        self._grid.show([column.name for column in preview.columns], rows, roles, labels)
+        amount = ("first " if preview.truncated or len(rows) < len(preview.rows) else "") + counted(len(rows), "row")
+        self._title = dotted("Preview", amount, counted(len(preview.columns), "column"), duration(preview.seconds))
+        self._notice.say(None if rows else hint("The query ran, and returned no rows."))
+        self.remove_class("-stale")
+        self.show_waiting(None)
+        self._show_verdict()
+
+    def on_data_table_cell_highlighted(self) -> None:
+        self._show_verdict()
+
+    def on_descendant_blur(self) -> None:
+        self._show_verdict()
+
+    def on_descendant_focus(self) -> None:
+        self._show_verdict()
+
+    def _show_verdict(self) -> None:
+        if not self._preview or self.has_class("-stale"):
+            return
+        row, reasons = self._grid.cursor_row, self._preview.reasons
+        if self._grid.has_focus and row < len(reasons) and reasons[row]:
+            self._verdict.say(block(f"✗ Row {row + 1} would be rejected: {reasons[row]}", BAD))
+        else:
+            self._verdict.say(verdict(self._preview))
+
+
+def verdict(preview: Preview) -> Text:
+    return block(f"▲ {preview.verdict}", WARN) if preview.problem else block(f"✓ {preview.verdict}", GOOD)
+
+
+def _colour(role: str) -> str:
+    if role.startswith(("identifier", "account", "event")):
+        return ACCENT
+    return GOOD if role.endswith("new") else WARN if " was " in role else MUTED

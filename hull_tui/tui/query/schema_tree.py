@@ -1,0 +1,104 @@
+"""The database's schemas, tables and columns, to browse and to insert."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+from textual.widgets import Tree
+from textual.widgets.tree import TreeNode
+
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.query.catalog import Catalog, Place
+from hull_tui.tui.text import cell, hint
+from hull_tui.tui.theme import BAD, MUTED
+from hull_tui.tui.widgets.frame import set_title
+
+
+@dataclass(frozen=True)
+class Entry:
+    place: Place
+    sql: str
+
+
+class SchemaTree(Tree[Entry]):
+    HELP = "What this login can see in the database. Each level is read when you open it."
+    ICON_NODE, ICON_NODE_EXPANDED = "▸ ", "▾ "
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("enter", "select_cursor", "Insert", tooltip="Insert the name into the query"),
+        Binding("space", "toggle_node", "Expand", tooltip="Expand or collapse"),
+        Binding("right", "expand(True)", show=False),
+        Binding("left", "expand(False)", show=False),
+        Binding("j", "cursor_down", show=False),
+        Binding("k", "cursor_up", show=False),
+        Binding("R", "reread", "Reload", show=False, tooltip="Read the schema again"),
+    ]
+
+    @dataclass
+    class Picked(Message):
+        sql: str
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__("", Entry((), ""), classes="frame")
+        self.show_root = self.auto_expand = self.show_guides = False
+        self.guide_depth = 2
+        self._catalog = catalog
+        self._waiting: dict[Place, TreeNode[Entry]] = {}
+        set_title(self, "Schema")
+
+    def restart(self) -> None:
+        self.clear()
+        self._waiting = {(): self.root}
+        self.root.expand()
+        self.fill(())
+
+    def fill(self, place: Place) -> None:
+        if not (node := self._waiting.get(place)):
+            return
+        names = self._catalog.names(*place)
+        node.remove_children()
+        if names is None:
+            if error := self._catalog.errors.get(place):
+                node.add_leaf(cell(error.message, style=BAD))
+                node.add_leaf(hint("`R` tries again."))
+            else:
+                node.add_leaf(hint("Loading…" if self._catalog.database else "No database yet."))
+            return
+        del self._waiting[place]
+        for name in names:
+            in_other_schema = len(place) == 1 and place[0] != self._catalog.default_schema
+            entry = Entry(
+                (*place, name.text), f"{node.data.sql}.{name.sql}" if in_other_schema and node.data else name.sql
+            )
+            if len(place) == 2:
+                node.add_leaf(Text.assemble(cell(name.text), " ", cell(name.kind or " ", style=MUTED)), entry)
+            else:
+                node.add(cell(name.text, style="" if place else "bold"), entry)
+        if not names:
+            node.add_leaf(hint("Nothing here."))
+        elif not place:
+            node.children[0].expand()
+
+    def on_tree_node_expanded(self, event: Tree.NodeExpanded[Entry]) -> None:
+        if event.node.data and not event.node.children:
+            self._waiting[event.node.data.place] = event.node
+            self.fill(event.node.data.place)
+
+    def on_tree_node_selected(self, event: Tree.NodeSelected[Entry]) -> None:
+        if event.node.data:
+            self.post_message(self.Picked(event.node.data.sql))
+
+    def on_focus(self) -> None:
+        self.cursor_line = max(self.cursor_line, 0)
+
+    def action_expand(self, expand: bool) -> None:
+        node = self.cursor_node
+        if node and node.allow_expand and node.is_expanded != expand:
+            node.toggle()
+        elif not expand:
+            self.action_cursor_parent()
+
+    def action_reread(self) -> None:
+        self._catalog.reset(self._catalog.database)
+        self.restart()

@@ -1,0 +1,198 @@
+"""The Query tab, and when it previews."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.timer import Timer
+
+from hull_tui.connectors.importer.preview import Preview
+from hull_tui.errors import HullError, QueryError, SettingsError, TimedOutError
+from hull_tui.settings.model import SqlImporter
+from hull_tui.tui.connectors.tab import ConnectorTab
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.query.catalog import Catalog, Place
+from hull_tui.tui.query.completion import Completion, complete
+from hull_tui.tui.query.editor import Menu, SqlEditor
+from hull_tui.tui.query.preview_pane import PreviewPane
+from hull_tui.tui.query.schema_tree import SchemaTree
+from hull_tui.tui.state import State
+from hull_tui.tui.text import dotted, hint, instant, problem
+from hull_tui.tui.theme import GOOD, MUTED, WARN
+from hull_tui.tui.widgets.frame import set_title
+
+PAUSE_SECONDS = 0.4
+LIVE_SECONDS = 5
+MANUAL_SECONDS = 60
+
+
+class QueryTab(ConnectorTab):
+    HELP = (
+        "Write one SELECT. Columns named external_id, email or domain identify a profile, and the others become its"
+        " attributes. To read only recent rows, compare with :import_start_date or :last_updated_at."
+        " The preview follows your typing, and writes nothing."
+    )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("ctrl+j,f5,ctrl+enter", "preview", "Preview", tooltip="Preview now"),
+        Binding("escape,ctrl+c", "stop", "Cancel", tooltip="Cancel the preview"),
+        Binding("f2", "schema", "Schema", show=False, tooltip="Go to the schema tree, or leave it"),
+        Binding("f3", "live", "Live", show=False, tooltip="Turn the live preview on or off"),
+    ]
+
+    def __init__(self, state: State, name: str) -> None:
+        super().__init__(state, name)
+        self._catalog = Catalog(self, state.workspace, self._catalog_answered)
+        self._tree, self._menu, self._pane = SchemaTree(self._catalog), Menu(), PreviewPane()
+        self._editor = SqlEditor(self.edit.values()["query"], self._menu, self._complete)
+        self._job = Job(self)
+        self._pause: Timer | None = None
+        self._tried: dict[str, str] | None = None
+        self._too_slow = False
+        self._placeholders = Text()
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._editor, self._tree)
+        yield from (self._pane, self._menu)
+
+    def on_mount(self) -> None:
+        self._clock = self.set_interval(0.2, self._show_waiting, pause=True)
+        self._editor.move_cursor(self._editor.document.end)
+        self._tree.restart()
+
+    def take_values(self) -> None:
+        query = self.edit.values()["query"]
+        if query.strip() != self._editor.text.strip():
+            self._editor.replace(query, (0, 0), self._editor.document.end)  # so that ctrl+z brings the old text back
+
+    def reload(self) -> None:
+        super().reload()
+        self._show_titles()
+        if self._pause is None:
+            self._follow_edit()
+
+    def on_text_area_changed(self) -> None:
+        self.edit.set("query", self._editor.text)
+        self._editor.mark_fault(None)
+        self._show_titles()
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(PAUSE_SECONDS, self._follow_edit)
+
+    def on_schema_tree_picked(self, message: SchemaTree.Picked) -> None:
+        text = message.sql if self._editor.text.strip() else f"SELECT *\nFROM {message.sql}"
+        self._editor.replace(text, *self._editor.selection, maintain_selection_offset=False)
+        self.action_schema()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "stop" or self._job.running
+
+    def action_preview(self) -> None:
+        self._preview(MANUAL_SECONDS)
+
+    def action_stop(self) -> None:
+        self._say(hint("Cancelled. `ctrl+j` previews again."))
+
+    def action_live(self) -> None:
+        self.edit.live_preview = not self.edit.live_preview
+        self._too_slow, self._tried = False, None
+        self.reload()
+
+    def action_schema(self) -> None:
+        opening = not self._tree.has_focus
+        self.set_class(opening, "-schema")
+        self.screen.set_focus(self._tree if opening else self._editor)
+
+    def _follow_edit(self) -> None:
+        self._pause = None
+        if self._tried == self.edit.values():
+            return
+        if self.edit.live_preview and not self._too_slow:
+            self._preview(LIVE_SECONDS)
+        elif self._settings() and not self._too_slow:
+            self._say(hint("The live preview is off. `ctrl+j` previews, and `F3` turns it on."))
+
+    def _settings(self) -> SqlImporter | None:
+        """The edit, if it is fit to preview. If not, the pane says why."""
+        self._tried = self.edit.values()
+        try:
+            settings = self.edit.settings()
+        except SettingsError as error:
+            self._say(problem(error) + hint(" `ctrl+t` goes to Settings."))
+            return None
+        database = settings.database if settings.database.name else None
+        if database != self._catalog.database:
+            self._catalog.reset(database)
+            self._tree.restart()
+        if not database:
+            self._say(hint("It has no database name yet. `ctrl+t` goes to Settings."))
+        elif not settings.query:
+            self._say(hint("Write a SELECT above and its rows appear here. Or press `F2` and pick a table."))
+        return settings if database and settings.query else None
+
+    def _preview(self, timeout: float) -> None:
+        if not (settings := self._settings()):
+            return
+        typed = self._editor.text
+        self._job.start(
+            lambda cancel: self.state.workspace.preview(self.edit.name, settings, cancel, timeout=timeout),
+            lambda preview: self._show_rows(settings, preview),
+            lambda error: self._show_error(error, typed, timeout),
+        )
+        self._clock.reset()
+        self.refresh_bindings()
+
+    def _show_rows(self, settings: SqlImporter, preview: Preview) -> None:
+        self._too_slow = preview.seconds > LIVE_SECONDS
+        self.edit.previewed = None if preview.problem else settings
+        self._placeholders = dotted(
+            *(f":{key} = {instant(at)}" for key, at in preview.placeholders.items()), style=MUTED
+        )
+        self._pane.show_rows(preview)
+        self._show_titles()
+        self.refresh_bindings()
+
+    def _show_error(self, error: HullError, typed: str, timeout: float) -> None:
+        notice = problem(error)
+        if isinstance(error, TimedOutError):
+            self._too_slow = True
+            if timeout == LIVE_SECONDS:
+                notice = hint(
+                    f"No rows within {LIVE_SECONDS} s, so the query was stopped and the live preview is paused."
+                    f" `ctrl+j` waits up to {MANUAL_SECONDS} s.",
+                    WARN,
+                )
+        elif isinstance(error, QueryError) and error.position is not None and typed == self._editor.text:
+            indent = len(typed) - len(typed.lstrip())  # settings hold the query without it
+            if place := self._editor.mark_fault(error.position + indent):
+                notice.append(f" Line {place[0] + 1}, column {place[1] + 1}.", MUTED)
+        self._say(notice)
+
+    def _say(self, notice: Text) -> None:
+        self._job.drop()
+        self._placeholders = Text()
+        self._pane.show_notice(notice)
+        self._show_titles()
+        self.refresh_bindings()
+
+    def _show_waiting(self) -> None:
+        if self._job.running:
+            self._pane.show_waiting(self._job.seconds)
+        else:
+            self._clock.pause()
+
+    def _show_titles(self) -> None:
+        live = Text("live", GOOD) if not self._too_slow else Text("live paused", WARN)
+        unsaved = Text("unsaved" if "query" in self.edit.changes else "", WARN)
+        title = dotted("Query", unsaved, live if self.edit.live_preview else Text("live off", MUTED))
+        set_title(self._editor, title, self._placeholders or hint("`F2` schema  `F3` live"))
+
+    def _complete(self, text: str, cursor: int, asked: bool) -> Completion:
+        values = self.edit.values()
+        return complete(text, cursor, values["database.type"], values["entity"], self._catalog.names, asked)
+
+    def _catalog_answered(self, place: Place) -> None:
+        self._tree.fill(place)
+        self._editor.refresh_menu()

@@ -1,0 +1,99 @@
+"""Turning data into text for the screen. Data is never markup or terminal control, so all of it passes here."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from hull_tui.errors import HullError
+from hull_tui.printable import printable
+from hull_tui.tui.theme import ACCENT, BAD, GOOD, KEY, MUTED, WARN
+
+_LONGEST_BLOCK = 20_000
+
+_STATUSES = {
+    "ok": ("●", GOOD),
+    "running": ("◐", ACCENT),
+    "warning": ("▲", WARN),
+    "held": ("▲", WARN),
+    "cancelled": ("○", MUTED),
+    "setup_required": ("○", WARN),
+}
+
+
+def cell(value: object, width: int = 200, style: str = "") -> Text:
+    """Any value on one line. NULL and empty text each have a look of their own."""
+    if value is None or value == "":
+        return Text.assemble(("NULL" if value is None else '""', f"italic {MUTED}"))
+    text = Text.assemble((printable(str(value)[: width * 2]), style))
+    text.truncate(width, overflow="ellipsis")
+    return text
+
+
+def block(text: str, style: str = "") -> Text:
+    """Text that keeps its lines."""
+    shown = Text.assemble((printable(text[:_LONGEST_BLOCK], lines=True), style))
+    if len(text) > _LONGEST_BLOCK:
+        shown.append(f"\n… and {len(text) - _LONGEST_BLOCK:,} more characters", f"italic {MUTED}")
+    return shown
+
+
+def problem(error: HullError) -> Text:
+    return Text.assemble(block(f"✗ {error.message}", BAD), block(f" {error.hint}"))
+
+
+def hint(sentence: str, style: str = MUTED) -> Text:
+    """One of our own sentences, with its keys in backticks."""
+    return Text.assemble(*((part, KEY if index % 2 else style) for index, part in enumerate(sentence.split("`"))))
+
+
+def mark(status: str) -> Text:
+    return Text.assemble(_STATUSES.get(status, ("✗", BAD)))
+
+
+def badge(status: str) -> Text:
+    symbol, colour = _STATUSES.get(status, ("✗", BAD))
+    return Text.assemble((f"{symbol} {status.replace('_', ' ')}", colour))
+
+
+def dotted(*parts: str | Text, style: str = "") -> Text:
+    return Text(" · ", MUTED).join(
+        Text.assemble((printable(part), style)) if isinstance(part, str) else part for part in parts if part
+    )
+
+
+def heading(title: str) -> Text:
+    return cell(title, style=f"bold {ACCENT}")
+
+
+def facts(pairs: Iterable[tuple[str, RenderableType]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in pairs:
+        table.add_row(cell(name, 24, MUTED), cell(value) if isinstance(value, str) else value)
+    return table
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{max(seconds * 1000, 1):.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def instant(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"

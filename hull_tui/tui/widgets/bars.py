@@ -1,0 +1,122 @@
+"""The lines at the top and the bottom of the screen."""
+
+import time
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.widget import Widget
+
+from hull_tui.tui.keys import actions, key_name
+from hull_tui.tui.running import ActiveRun
+from hull_tui.tui.state import State
+from hull_tui.tui.text import cell, dotted, hint
+from hull_tui.tui.theme import ACCENT, KEY, MUTED, WARN
+
+_SPINNER = "◐◓◑◒"
+_BAR_WIDTH = 12
+
+
+def spinner() -> Text:
+    return Text.assemble((_SPINNER[int(time.monotonic() * 5) % len(_SPINNER)], ACCENT))
+
+
+def clickable(text: Text, action: str) -> Text:
+    text.stylize(Style(meta={"@click": action}))
+    return text
+
+
+class Bar(Widget):
+    """One line, with a left and a right end."""
+
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+
+    def spread(self, left: Text, right: Text) -> Text:
+        gap = max(1, self.size.width - left.cell_len - right.cell_len)
+        return Text.assemble(left, " " * gap, right, no_wrap=True, overflow="ellipsis")
+
+
+class TopBar(Bar):
+    def __init__(self, state: State, areas: list[str]) -> None:
+        super().__init__()
+        self.area = 0
+        self._state, self._areas = state, areas
+
+    def render(self) -> Text:
+        line = Text.assemble((" hull ", f"bold black on {ACCENT}"), " ")
+        for index, title in enumerate(self._areas):
+            styles = (KEY, "bold underline") if index == self.area else (MUTED, MUTED)
+            entry = Text.assemble(" ", (str(index + 1), styles[0]), " ", (title, styles[1]), " ")
+            line.append_text(clickable(entry, f"screen.area({index})"))
+        demo = self._state.workspace.is_demo
+        return self.spread(line, Text.assemble(("demo workspace " if demo else "", WARN)))
+
+
+class RunBar(Bar):
+    """A line for each run under way, and no room when there is none."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._imports = state.running
+        self.display = False
+
+    def on_mount(self) -> None:
+        self.set_interval(0.2, self._update)
+
+    def _update(self) -> None:
+        self.display = bool(self._imports.runs)
+        if self.display:
+            self.styles.height = len(self._imports.runs)
+            self.refresh()
+
+    def render(self) -> Text:
+        return Text("\n").join(self._line(name, run) for name, run in self._imports.runs.items())
+
+    def _line(self, name: str, run: ActiveRun) -> Text:
+        progress, wide = run.progress, self.size.width >= 100
+        phase = "Cancelling" if name in self._imports.cancelling else progress.phase
+        share = Text()
+        if progress.expected:
+            done = min(progress.rows / progress.expected, 0.99)
+            filled = round(done * _BAR_WIDTH)
+            if wide:
+                share = Text.assemble(("━" * filled, ACCENT), ("─" * (_BAR_WIDTH - filled), MUTED), " ")
+            share.append(f"{done:.0%}")
+        numbers = (f"{progress.rows:,} rows", f"{run.rate:,.0f}/s") if progress.rows else ()
+        status = dotted(phase, share, *numbers, f"{run.job.seconds:.0f} s")
+        cancel = hint("`^c` cancel ")
+        room = max(self.size.width - status.cell_len - cancel.cell_len - 6, 8)
+        return self.spread(Text.assemble(" ", spinner(), " ", cell(name, room, "bold"), " ", status), cancel)
+
+
+class KeyBar(Bar):
+    """Help first and commands last, with as many of the focus's keys between them as fit."""
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def on_resize(self, _: events.Resize) -> None:
+        self.refresh()
+
+    def render(self) -> Text:
+        usable = self.screen.active_bindings  # without the letters that a text field would take
+        entries = {
+            action.keys[0]: _entry(action.keys[0], action.binding.description)
+            for action in actions(self.screen)
+            if action.binding.show and action.keys[0] in usable
+        }
+        first, last, back = entries.pop("f1", Text()), entries.pop("ctrl+p", Text()), entries.pop("escape", Text())
+        room = self.size.width - first.cell_len - last.cell_len - back.cell_len - 1
+        for entry in entries.values():
+            room -= entry.cell_len
+            if room >= 0:
+                first.append_text(entry)
+        return self.spread(first + back, last)
+
+
+def _entry(key: str, description: str) -> Text:
+    text = Text.assemble(" ", (key_name(key).replace("ctrl+", "^"), KEY), f" {description} ")
+    return clickable(text, f"app.simulate_key({key!r})")

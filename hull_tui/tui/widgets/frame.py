@@ -1,0 +1,49 @@
+"""Titled boxes."""
+
+from typing import ClassVar
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from hull_tui.tui.keys import Bindings
+
+
+def set_title(widget: Widget, title: Text | str, subtitle: Text | None = None) -> None:
+    """A plain string in a border would be read as markup."""
+    widget.border_title = Content.from_rich_text(Text.assemble(title))
+    widget.border_subtitle = Content.from_rich_text(subtitle) if subtitle else None
+
+
+class Card(Static):
+    def __init__(self, title: str, id: str | None = None) -> None:
+        super().__init__(id=id, classes="frame")
+        set_title(self, title)
+
+
+class Scroll(VerticalScroll):
+    BINDINGS: ClassVar[Bindings] = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
+
+
+class Reader(Scroll):
+    """A box of text that scrolls."""
+
+    def __init__(self, classes: str = "frame") -> None:
+        self._text = Static()
+        super().__init__(self._text, classes=classes)
+
+    def show(self, content: RenderableType) -> None:
+        self._text.update(content)
+        self.scroll_home(animate=False)
+
+
+class Note(Static):
+    """A line or two that take no room while there is nothing to say."""
+
+    def say(self, text: Text | None) -> None:
+        self.display = bool(text)
+        self.update(text or "")

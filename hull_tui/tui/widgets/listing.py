@@ -1,0 +1,125 @@
+"""A titled list that can be filtered, and says what to do when it is empty."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widgets import OptionList
+from textual.widgets.option_list import Option
+
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.text import hint
+from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.tui.widgets.inputs import Line
+
+
+class Choices(OptionList):
+    BINDINGS: ClassVar[Bindings] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
+
+
+class Listing(Vertical):
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("slash", "filter", "Filter", tooltip="Filter the list"),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy this entry's text"),
+        Binding("escape", "clear", "Clear filter"),
+        Binding("down", "leave_filter", show=False),
+    ]
+
+    class Moved(Message):
+        """Another entry is the current one, or none is."""
+
+    class Opened(Message):
+        pass
+
+    def __init__(self, title: str, empty: str, classes: str = "", follow: bool = False) -> None:
+        """With `follow`, a cursor on the last entry stays on the last as more arrive."""
+        super().__init__(classes=f"frame {classes}")
+        self.current: str | None = None
+        self._title, self._empty, self._follow = title, empty, follow
+        self._entries: dict[str, Text] | None = None
+        self._shown: list[str] = []
+        self._filter = Line(placeholder="Filter")
+        self._filter.display = False
+        self._choices = Choices()
+        self._note = Note(classes="empty")
+        set_title(self, title)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._filter, self._note, self._choices)
+
+    def show(self, entries: dict[str, Text]) -> None:
+        if self._entries is None or list(entries.items()) != list(self._entries.items()):
+            self._entries = entries
+            self._fill()
+
+    def select(self, key: str) -> None:
+        self._filter.value, self._filter.display = "", False
+        self._fill(key)
+
+    def _fill(self, wanted: str | None = None) -> None:
+        entries, word = self._entries or {}, self._filter.value.casefold()
+        following = self._follow and self._shown[-1:] in ([], [self.current])
+        wanted = wanted or self.current
+        self._shown = [key for key, text in entries.items() if word in text.plain.casefold()]
+        scrolled = self._choices.scroll_y
+        self._choices.set_options(Option(entries[key]) for key in self._shown)
+        self._choices.scroll_y = scrolled
+        if following:
+            self._choices.action_last()
+        elif self._shown:
+            self._choices.highlighted = self._shown.index(wanted) if wanted in self._shown else 0
+        self._note.say(
+            None if self._shown else hint("Nothing matches. `esc` clears the filter." if word else self._empty)
+        )
+        self._note_move()
+
+    def _note_move(self) -> None:
+        index = self._choices.highlighted
+        current = None if index is None else self._shown[index]
+        if current != self.current:
+            self.current = current
+            self.post_message(self.Moved())
+
+    def on_resize(self, _: events.Resize) -> None:
+        self._choices.call_after_refresh(self._choices.scroll_to_highlight)
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        event.stop()
+        self._note_move()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        self.post_message(self.Opened())
+
+    def on_input_changed(self, event: Line.Changed) -> None:
+        event.stop()
+        if self._entries is not None:
+            self._fill()
+
+    def on_input_submitted(self, event: Line.Submitted) -> None:
+        event.stop()
+        self.action_leave_filter()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return {"clear": self._filter.display, "copy": bool(self._shown)}.get(action, True)
+
+    def action_filter(self) -> None:
+        self._filter.display = True
+        self.screen.set_focus(self._filter)
+
+    def action_leave_filter(self) -> None:
+        self.screen.set_focus(self._choices)
+
+    def action_clear(self) -> None:
+        self.action_leave_filter()
+        self._filter.value, self._filter.display = "", False
+        self.refresh_bindings()
+
+    def action_copy(self) -> None:
+        if self._entries and self.current:
+            self.app.copy_to_clipboard(self._entries[self.current].plain)
+            self.notify("Copied.", timeout=2)
