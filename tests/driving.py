@@ -8,7 +8,8 @@ from contextlib import closing
 from decimal import Decimal
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.query import query
+from hull_tui.journal.logs import LogFilter
+from hull_tui.settings.model import Segment
 from hull_tui.settings.parsing import parse_connector
 from hull_tui.workspace import Workspace
 
@@ -38,6 +39,9 @@ class Driver:
     def save(self, name, **table):
         self.workspace.settings.apply({name: parse_connector(table)}, f"Save {name}")
 
+    def segment(self, name, where, entity="users"):
+        self.workspace.settings.apply({name: Segment(entity=entity, where=where)}, f"Save {name}")
+
     def save_importer(self, entity, sql, name=None, **settings):
         self.save(
             name or entity, kind="sql_importer", entity=entity, query=sql, **{"database": self.database} | settings
@@ -54,7 +58,7 @@ class Driver:
         return {key: count for key, count in run.counts.items() if count and key != "read"}
 
     def rows(self, sql):
-        with query(self.workspace.hub, sql, Cancel(), True, lambda: None) as result:
+        with self.workspace.query(sql, Cancel(), json=True) as result:
             cells = [row for batch in result.batches for row in batch]
         return [tuple(json.loads(cell or "null", parse_float=Decimal) for cell in row) for row in cells]
 
@@ -62,8 +66,6 @@ class Driver:
         return [value for (value,) in self.rows(sql)]
 
     def warnings(self):
-        from hull_tui.journal.logs import LogFilter
-
         return [line.message for line in self.workspace.logs(LogFilter(level="warning"))]
 
 

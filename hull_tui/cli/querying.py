@@ -26,19 +26,17 @@ def query(sql: str, style: str) -> None:
     """Run read-only SQL on the views users, accounts and events."""
     import tempfile
 
-    from hull_tui.hub.query import query as run_query
-
     workspace = open_workspace()
     # Through a file, so that a pager or a slow pipe never keeps others from the hub.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=workspace.folder) as file:
 
         def work(cancel: Cancel) -> None:
-            with run_query(workspace.hub, sql, cancel, style == "jsonl", say_waiting) as result:
+            with workspace.query(sql, cancel, style == "jsonl", say_waiting) as result:
                 {"table": _write_table, "csv": _write_csv, "jsonl": _write_jsonl}[style](result, file)
 
         cancellable(work)
         file.seek(0)
-        sys.stdout.buffer.writelines(file.buffer)
+        sys.stdout.buffer.writelines(iter(lambda: file.buffer.read(1 << 20), b""))
         sys.stdout.flush()
 
 

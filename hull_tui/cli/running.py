@@ -29,8 +29,12 @@ def preview(name: str, limit: int, as_json: bool) -> None:
     """Show the saved query's first rows, and each column's role."""
     from dataclasses import asdict
 
+    from hull_tui.settings.model import SqlImporter
+
     workspace = open_workspace()
     settings = workspace.ready_connector(name).settings
+    if not isinstance(settings, SqlImporter):
+        raise UsageError(f"{name} is not an importer, so it has no query to preview.")
     try:
         result = cancellable(lambda cancel: workspace.preview(name, settings, cancel, limit))
     except QueryError as error:

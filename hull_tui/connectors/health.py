@@ -1,14 +1,19 @@
 """How a connector is doing, from the journal alone."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
+from hull_tui.connectors.advice import advice_on, gaps_in
+from hull_tui.connectors.timetable import next_run
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
-from hull_tui.settings.model import Settings
+from hull_tui.settings.model import ConnectorSettings, Outgoing
 
 Status = Literal["ok", "warning", "error", "setup_required"]
+
+_RECENT_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -16,40 +21,33 @@ class Connector:
     name: str
     id: str
     revision: int
-    settings: Settings
+    settings: ConnectorSettings
     active: bool
     status: Status
-    messages: list[str]
+    messages: list[str]  # errors, then warnings, then hints; each says what to do
     last_run: Run | None  # its status is "running" while any process runs it
+    next_run: datetime | None  # when the scheduler will run it, which may be past
 
     @property
     def counted(self) -> tuple[str, ...]:
         """What its runs count."""
+        if isinstance(self.settings, Outgoing):
+            return ("users", "accounts", "events")
         return ("read", "created", "updated", "unchanged", "merged", "rejected")
 
 
-def examine(journal: Journal, revision: Revision) -> Connector:
-    assert revision.settings
-    name = revision.name
-    runs = journal.runs.recent(name, 10)
-    finished = next((run for run in runs if run.finished and not run.dry), None)
-    status, messages = _judge(revision.settings, finished)
+def examine(journal: Journal, revision: Revision, hub_head: int) -> Connector:
+    name, settings = revision.name, revision.settings
+    assert isinstance(settings, ConnectorSettings)
+    runs = journal.runs.recent(name, _RECENT_RUNS)
+    real = [run for run in runs if run.finished and not run.dry]
+    status: Status = "setup_required"
+    due = None
+    if not (messages := gaps_in(journal, name, settings)):
+        advice = advice_on(journal, revision, real)
+        status = "error" if advice.errors else "warning" if advice.warnings else "ok"
+        messages = advice.errors + advice.warnings + advice.hints
+        due = next_run(revision, real, journal.runs.bookmark(name), hub_head)
     identifier = journal.revisions.connector_id(name)
-    return Connector(
-        name, identifier, revision.number, revision.settings, True, status, messages, next(iter(runs), None)
-    )
-
-
-def _judge(settings: Settings, run: Run | None) -> tuple[Status, list[str]]:
-    gaps = {"Name its database.": settings.database.name, "Write its query.": settings.query}
-    if missing := [remedy for remedy, value in gaps.items() if not value]:
-        return "setup_required", missing
-    if run is None:
-        return "ok", ["It has not run yet."]
-    if run.status in ("failed", "held", "interrupted"):
-        return "error", [f"Run {run.id}: {run.error}"]
-    if run.status == "cancelled":
-        return "warning", [f"Run {run.id} was cancelled, and changed nothing."]
-    if rejected := run.counts.get("rejected"):
-        return "warning", [f"Run {run.id} rejected {rejected:,} of its rows. `hull rejects {run.id}` says why."]
-    return "ok", []
+    last = next(iter(runs), None)
+    return Connector(name, identifier, revision.number, settings, revision.active, status, messages, last, due)

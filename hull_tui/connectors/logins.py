@@ -1,17 +1,27 @@
-"""Finding a database's password."""
+"""Finding a database's password, or a connector's secret."""
 
 from hull_tui.cancel import Cancel
+from hull_tui.errors import SettingsError
 from hull_tui.journal import Journal
 from hull_tui.settings import secrets
-from hull_tui.settings.model import Database
+from hull_tui.settings.model import Database, Firehose, FirehoseExporter, Webhook
+from hull_tui.settings.secrets import Login
 
 
 def password_for(journal: Journal, database: Database, cancel: Cancel) -> str | None:
-    if database.type == "sqlite":
-        return None
-    if database.password_env:
-        return secrets.from_environment(database)
+    return _look_up(journal, secrets.database_login(database), cancel)
+
+
+def secret_for(journal: Journal, name: str, settings: Firehose | Webhook | FirehoseExporter, cancel: Cancel) -> str:
+    if secret := _look_up(journal, secrets.login_of(settings, journal.revisions.connector_id(name)), cancel):
+        return secret
+    raise SettingsError(f"{name} has no secret.", f"Run `hull login {name}`, or name a variable in secret_env.")
+
+
+def _look_up(journal: Journal, login: Login | None, cancel: Cancel) -> str | None:
+    if login and login.variable:
+        return secrets.from_environment(login)
     # The keyring is asked only for what was put there, so a server without passwords needs none.
-    if journal.revisions.has_login(secrets.account(database)):
-        return secrets.from_keyring(database, cancel)
+    if login and journal.revisions.has_login(login.account):
+        return secrets.from_keyring(login, cancel)
     return None

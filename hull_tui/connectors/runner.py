@@ -1,6 +1,7 @@
 """What every run has in common: a lock, a record, a log, and a way back after a crash."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hull_tui.connectors.health import Connector
 from hull_tui.errors import AlreadyRunningError, CancelledError, HeldError, HullError
 from hull_tui.hub import Hub
 from hull_tui.hub.commits import Outcome, outcome_of
+from hull_tui.hub.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode, RunStatus
 
@@ -34,6 +36,11 @@ class Job:
 
     def log(self, level: str, message: str) -> None:
         self.journal.logs.add(self.run.connector, self.run.id, level, message)
+
+    def hub_turn(self) -> AbstractContextManager[Session]:
+        """The hub, for writing."""
+        waiting = Progress("Waiting for the hub, which another run is using")
+        return self.hub.session(self.cancel, writing=True, on_wait=lambda: self.report(waiting))
 
 
 class Runner:
@@ -80,7 +87,10 @@ class Runner:
             status = statuses.get(type(error), "failed")
             job.log("warning" if status == "cancelled" else "error", str(error))
             return self._journal.runs.finish(job.run.id, status, error=str(error))
-        run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark)
+        run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark, report=outcome.report)
+        if not run.dry:
+            moved = (outcome.counts.get(name, 0) for name in ("read", "users", "accounts", "events"))
+            self._journal.traffic.add(run.connector, sum(moved))
         job.log("info", f"{'A real run would give' if run.dry else 'Done'}: {run.summary}.")
         return run
 

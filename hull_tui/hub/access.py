@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from hull_tui.cancel import Cancel
 from hull_tui.errors import HullError
 from hull_tui.hub import schema
+from hull_tui.hub.commits import head
 from hull_tui.hub.session import Session, connect, session_on
 
 if TYPE_CHECKING:
@@ -29,7 +30,9 @@ class Hub:
         self._spools = folder / "spool"
         self._spools.mkdir(exist_ok=True)
         self._file_lock = FileLock(self._locks / "hub.lock", thread_local=False)
+        self._head_file = folder / "head"
         self._guard = threading.Lock()
+        self._publishing = threading.Lock()
         self._writer = threading.Lock()
         self._connection: DuckDBPyConnection | None = None
         self._sessions = 0
@@ -40,9 +43,6 @@ class Hub:
     ) -> Iterator[Session]:
         """Threads share the open hub, one writing at a time. Never nest two, or hold one across network I/O."""
         with ExitStack() as stack:
-            if writing:
-                _wait_for(lambda: self._writer.acquire(blocking=False), cancel, on_wait)
-                stack.callback(self._writer.release)
             # Whoever holds the gate is next: a busy process cannot keep the hub by joining itself.
             gate = FileLock(self._locks / "gate.lock")
             _wait_for(lambda: _try(gate), cancel, on_wait)
@@ -52,7 +52,37 @@ class Hub:
                 gate.release()
             stack.callback(self._leave)
             assert self._connection
-            yield stack.enter_context(session_on(self._connection, cancel))
+            session = stack.enter_context(session_on(self._connection, cancel))
+            if writing:
+                stack.enter_context(self.writing(session, on_wait))
+            yield session
+
+    @contextmanager
+    def writing(self, session: Session, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        _wait_for(lambda: self._writer.acquire(blocking=False), session.cancel, on_wait)
+        try:
+            yield
+        finally:
+            self._writer.release()
+            self._publish_head()
+
+    def head(self) -> int:
+        """The newest commit's number, without opening the hub. After a crash it lags until the hub is next opened."""
+        try:
+            return int(self._head_file.read_text() or 0)
+        except FileNotFoundError:
+            return 0
+
+    def _publish_head(self) -> None:
+        import duckdb
+
+        assert self._connection
+        # It is only a hint, so failing to write it, as on a full disk, must not fail a run that has committed.
+        with suppress(OSError, duckdb.Error), self._publishing, self._connection.cursor() as cursor:
+            if (newest := head(Session(cursor, Cancel()))) != self.head():
+                draft = self._head_file.with_suffix(".new")
+                draft.write_text(str(newest))
+                draft.replace(self._head_file)
 
     @contextmanager
     def scratch(self, cancel: Cancel) -> Iterator[Session]:
@@ -87,6 +117,7 @@ class Hub:
                     return False
                 try:
                     self._connection = self._open()
+                    self._publish_head()
                 except BaseException:
                     self._file_lock.release()
                     raise

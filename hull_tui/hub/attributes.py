@@ -28,24 +28,44 @@ def admit(
         if name in before:
             attributes[name] = _widen(commit, entity, before[name], values, force, log)
         else:
-            attributes[name] = _add(session, entity, Attribute(free, name, values.type))
+            attributes[name] = _add(commit, entity, Attribute(free, name, values.type))
             free += 1
     if attributes != before:
-        rows = ", ".join(
-            f"('{entity.name}', {a.number}, {literal(a.name)}, '{a.type.kind}', {a.type.digits}, {a.type.scale})"
-            for a in attributes.values()
-        )
-        session.run(f"DELETE FROM store.attributes WHERE entity = '{entity.name}'")
-        session.run(f"INSERT INTO store.attributes VALUES {rows}")
-        create_view(session, entity)
+        save_catalog(session, entity, attributes)
     if new := [f"{name} ({each.type.kind})" for name, each in attributes.items() if name not in before]:
         log("info", f"New attributes of {entity.name}: {', '.join(new)}.")
     return attributes
 
 
-def _add(session: Session, entity: Entity, attribute: Attribute) -> Attribute:
+def save_catalog(session: Session, entity: Entity, attributes: dict[str, Attribute]) -> None:
+    rows = [
+        f"('{entity.name}', {a.number}, {literal(a.name)}, '{a.type.kind}', {a.type.digits}, {a.type.scale})"
+        for a in attributes.values()
+    ]
+    session.run(f"DELETE FROM store.attributes WHERE entity = '{entity.name}'")
+    if rows:
+        session.run(f"INSERT INTO store.attributes VALUES {', '.join(rows)}")
+    create_view(session, entity)
+
+
+def retype(commit: Commit, entity: Entity, attribute: Attribute, new: ValueType) -> Attribute:
+    """To a type that is known to hold the stored values."""
+    old, column = attribute.type, attribute.column
+    if new.sql != old.sql:
+        table = entity.part(attribute.part)
+        has_values = commit.session.any(f"{table} WHERE {column} IS NOT NULL")
+        value = cast(column, old, new) if has_values else f"NULL::{new.sql}"
+        commit.session.run(f"ALTER TABLE {table} ALTER {column} TYPE {new.sql} USING {value}")
+    if new.kind is not old.kind:
+        row = f"'{entity.name}', {commit.seq}, {literal(attribute.name)}, '{old.kind}'"
+        commit.session.run(f"INSERT INTO store.retypings VALUES ({row})")
+    return replace(attribute, type=new)
+
+
+def _add(commit: Commit, entity: Entity, attribute: Attribute) -> Attribute:
     table = entity.part(attribute.part)
-    session.run(f"""
+    commit.session.run(f"""
+        INSERT INTO store.retypings VALUES ('{entity.name}', {commit.seq}, {literal(attribute.name)}, NULL);
         CREATE TABLE IF NOT EXISTS {table} (hull_id BIGINT);
         ALTER TABLE {table} ADD COLUMN {attribute.column} {attribute.type.sql};
         ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp BIGINT""")
@@ -61,19 +81,13 @@ def _widen(
     stored = Values(entity.part(attribute.part), attribute.column, old)
     if not _has_any(session, stored):
         # An attribute that never had a value, such as `NULL AS score`, takes the type of its first.
-        return _retype(session, stored, attribute, values.type, f"NULL::{values.type.sql}")
+        return retype(commit, entity, attribute, values.type)
     new = first_holding(session, old.kind, values, stored)
     if new.kind is Kind.TEXT and old.kind is not Kind.TEXT and not force:
         _hold_if_shared(commit, attribute, stored, values)
     if new.kind is not old.kind:
         log("warning", f"{attribute.name} widens from {old.kind} to {new.kind}, to hold old and new values exactly.")
-    return _retype(session, stored, attribute, new, cast(stored.column, old, new))
-
-
-def _retype(session: Session, stored: Values, attribute: Attribute, new: ValueType, value: str) -> Attribute:
-    if new.sql != attribute.type.sql:
-        session.run(f"ALTER TABLE {stored.table} ALTER {stored.column} TYPE {new.sql} USING {value}")
-    return replace(attribute, type=new)
+    return retype(commit, entity, attribute, new)
 
 
 def _hold_if_shared(commit: Commit, attribute: Attribute, stored: Values, values: Values) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub import Hub
+from hull_tui.hub import Hub, user_sql
+from hull_tui.hub.conditions import compile_condition
 from hull_tui.hub.schema import ACCOUNTS, ENTITIES, USERS, Entity, attributes_of
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal, quoted
@@ -69,6 +70,13 @@ def find_profiles(
         return _page(session, kind, condition, after, limit)
 
 
+def matching(session: Session, entity: str, where: str, limit: int) -> ProfilePage:
+    """Those who meet a segment's condition."""
+    condition = compile_condition(session, ENTITIES[entity], where)
+    with user_sql.reading(session):
+        return _page(session, ENTITIES[entity], condition.test, 0, limit, condition.rows)
+
+
 def open_profile(
     hub: Hub, entity: str, hull_id: int, cancel: Cancel, on_wait: Callable[[], None] = lambda: None
 ) -> Profile | None:
@@ -96,12 +104,13 @@ def open_profile(
         return Profile(named, others, account, [], 0, *_events(session, hull_id))
 
 
-def _page(session: Session, entity: Entity, condition: str, after: int, limit: int) -> ProfilePage:
+def _page(session: Session, entity: Entity, condition: str, after: int, limit: int, source: str = "") -> ProfilePage:
+    source = source or entity.name
     rows = session.run(f"""
         SELECT hull_id, external_id, {entity.contact}, {_name(session, entity)}, epoch(hull_updated_at)
-        FROM {entity.name} WHERE ({condition}) AND hull_id > {after} ORDER BY hull_id LIMIT {limit}""")
+        FROM {source} WHERE ({condition}) AND hull_id > {after} ORDER BY hull_id LIMIT {limit}""")
     whole = not after and len(rows) < limit
-    total = len(rows) if whole else session.one(f"SELECT count(*) FROM {entity.name} WHERE {condition}")
+    total = len(rows) if whole else session.one(f"SELECT count(*) FROM {source} WHERE {condition}")
     return ProfilePage(total, [ProfileRow(id_, key, contact, name, _time(at)) for id_, key, contact, name, at in rows])
 
 

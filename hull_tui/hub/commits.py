@@ -1,8 +1,10 @@
 """Commits: the numbered transactions that change the hub."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import count
+from typing import Any
 
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
@@ -13,15 +15,16 @@ _WRITERS = 65536
 
 @dataclass(frozen=True)
 class Origin:
-    connector: str
-    revision: int
-    run: int
+    connector: str = ""  # none for the hub's own work, such as segments
+    revision: int | None = None
+    run: int | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    counts: dict[str, int]
-    bookmark: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    bookmark: dict[str, Any] = field(default_factory=dict)
+    report: dict[str, Any] = field(default_factory=dict)  # it quotes people's values, so the hub keeps no copy
 
 
 class Commit:
@@ -30,7 +33,8 @@ class Commit:
     def __init__(self, session: Session, origin: Origin) -> None:
         self.session = session
         self.origin = origin
-        self.seq: int = session.one("SELECT coalesce(max(seq), 0) + 1 FROM store.commits")
+        self.seq = head(session) + 1
+        self.steps = count(1)  # a commit may change a value twice
         self.now = literal(datetime.now(UTC))
         name = literal(origin.connector)
         if not session.any(f"store.writers WHERE connector = {name}"):
@@ -40,10 +44,10 @@ class Commit:
 
     def wrote(self, column: str) -> str:
         """SQL: whether this commit's connector set the column's value."""
-        return f"{column}_stamp % {_WRITERS} = {self._writer}"
+        return f"{writer_of(f'{column}_stamp')} = {self._writer}"
 
     def others_who_wrote(self, column: str, source: str) -> list[str]:
-        writers = f"SELECT {column}_stamp % {_WRITERS} FROM {source} WHERE {column} IS NOT NULL"
+        writers = f"SELECT {writer_of(f'{column}_stamp')} FROM {source} WHERE {column} IS NOT NULL"
         select = f"SELECT connector FROM store.writers WHERE id != {self._writer} AND id IN ({writers}) ORDER BY 1"
         return [name for (name,) in self.session.run(select)]
 
@@ -53,9 +57,22 @@ class Commit:
         return int(self.session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {table}"))
 
     def record(self, outcome: Outcome) -> None:
-        values: tuple[int | str, ...] = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
-        listed = ", ".join([*map(literal, values), self.now, literal(json.dumps(asdict(outcome)))])
+        values: tuple[int | str | None, ...] = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
+        kept = json.dumps({"counts": outcome.counts, "bookmark": outcome.bookmark})
+        listed = ", ".join([*map(literal, values), self.now, literal(kept)])
         self.session.run(f"INSERT INTO store.commits VALUES ({listed})")
+
+
+def head(session: Session) -> int:
+    return int(session.one("SELECT coalesce(max(seq), 0) FROM store.commits"))
+
+
+def seq_of(stamp: str) -> str:
+    return f"({stamp} // {_WRITERS})"
+
+
+def writer_of(stamp: str) -> str:
+    return f"({stamp} % {_WRITERS})"
 
 
 def outcome_of(session: Session, run: int) -> Outcome | None:

@@ -2,8 +2,9 @@
 
 from hull_tui.hub.casts import Values
 from hull_tui.hub.commits import Commit
+from hull_tui.hub.folding import folded, in_order
+from hull_tui.hub.history import rewrite_events
 from hull_tui.hub.properties import keys_named, keys_of, members_of, only, packed, repacked
-from hull_tui.hub.rewriting import folded, in_order, replace_rows
 from hull_tui.hub.schema import AFTER_NAME
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
@@ -33,7 +34,8 @@ def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dic
     created = session.one(f"""
         INSERT INTO store.events BY NAME
         SELECT {commit.highest_id("events", "store.events")} + row AS hull_id, * EXCLUDE row,
-               {literal(commit.origin.connector)} AS source, {commit.seq} AS created_seq, {commit.seq} AS changed_seq
+               {literal(commit.origin.connector)} AS source,
+               {commit.seq} AS created_seq, {commit.seq} AS changed_seq, {commit.seq} AS written_seq
         FROM arrivals ANTI JOIN pairs USING (row)""")
     unchanged = session.one("SELECT count(*) FROM pairs") - updated
     return {"created": created, "updated": updated, "unchanged": unchanged, "merged": 0}
@@ -112,13 +114,13 @@ def _update(commit: Commit, names: list[str], overwrite: bool) -> int:
         winning, filling, taken = old, new, keys_of(old)
     combined = repacked(f"list_concat({winning}, {only(filling, 'taken', wanted=False)})")
     differs = " OR ".join(f"new.{each} IS DISTINCT FROM old.{each}" for each in ("properties", "timestamp", "event_id"))
-    return replace_rows(
-        commit.session,
-        "store.events",
+    return rewrite_events(
+        commit,
         f"""SELECT * EXCLUDE (taken, was) FROM (
                 SELECT {taken} AS taken, (old.properties, old.timestamp, old.event_id) AS was, old.* REPLACE (
                     {combined} AS properties, {"new" if overwrite else "old"}.timestamp AS timestamp,
-                    coalesce(old.event_id, new.event_id) AS event_id, {commit.seq} AS changed_seq)
+                    coalesce(old.event_id, new.event_id) AS event_id,
+                    {commit.seq} AS changed_seq, {commit.seq} AS written_seq)
                 FROM pairs JOIN arrivals new USING (row) JOIN store.events old USING (hull_id) WHERE {differs})
             WHERE (properties, timestamp, event_id) IS DISTINCT FROM was""",
     )

@@ -5,9 +5,6 @@ then those with only an anonymous id. The result is two temporary tables:
 
     routes (row, hull_id)              ids above `highest` are new profiles
     merges (loser, survivor, tier)     stored profiles that turned out to be the same
-
-It relies on what it also preserves: no stored profile shares an identifier with a stronger one that it
-should have merged into.
 """
 
 from hull_tui.hub.schema import Entity
@@ -76,7 +73,8 @@ class _Resolver:
     def _route_and_absorb(self, key: str, condition: str, weak: str, tier: int) -> None:
         """`owners` has the oldest stronger profile for each key, and `weak` the stored ones that have no better."""
         session = self._session
-        self.route(key, condition, f"FROM owners UNION ALL FROM ({weak}) ANTI JOIN owners USING ({key})")
+        unowned = f"SELECT {key}, min(hull_id) FROM ({weak}) ANTI JOIN owners USING ({key}) GROUP BY ALL"
+        self.route(key, condition, f"FROM owners UNION ALL {unowned}")
         # A stronger profile that would be new takes over its oldest weak one, and so that one's id.
         joined = session.table(
             "joined",

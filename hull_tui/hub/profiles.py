@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from hull_tui.errors import HeldError
 from hull_tui.hub.commits import Commit
+from hull_tui.hub.folding import folded, in_order
+from hull_tui.hub.history import rewrite
 from hull_tui.hub.identity import resolve
 from hull_tui.hub.merges import merge
-from hull_tui.hub.rewriting import folded, in_order, replace_rows
-from hull_tui.hub.schema import Attribute, Entity, columns_by_part
+from hull_tui.hub.schema import Attribute, Entity, Part, parts_of
 
 _FEWEST_SUSPECTS = 10
 
@@ -33,14 +34,16 @@ def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batc
 
     session.run("CREATE OR REPLACE TEMP TABLE touched (hull_id BIGINT)")
     # The first part goes last, since it records that any part changed.
-    for part, stored in sorted(columns_by_part(entity, attributes).items(), reverse=True):
-        if changes := {column: _changes(commit, column, batch.overwrite) for column in stored if column in columns}:
-            _write_part(commit, entity.part(part), part == 0, stored, changes, highest)
+    for part in reversed(parts_of(entity, attributes)):
+        if changes := {each: _changes(commit, each, batch.overwrite) for each in part.columns if each in columns}:
+            _write_part(commit, part, changes, highest)
 
     [(created, updated)] = session.run(f"""
         SELECT count(*) FILTER (hull_id > {highest}), count(*) FILTER (hull_id <= {highest})
         FROM {entity.table} WHERE changed_seq = {commit.seq}""")
-    unchanged = session.one("SELECT count(*) FROM incoming") - created - updated
+    # An undo can leave a merge pending between profiles that no row is about.
+    bystanders = "SELECT count(DISTINCT survivor) FROM merges ANTI JOIN routes ON hull_id = survivor"
+    unchanged = session.one(f"SELECT count(*) + ({bystanders}) FROM incoming") - created - updated
     return {"created": created, "updated": updated, "unchanged": unchanged, "merged": merged}
 
 
@@ -69,12 +72,10 @@ def _changes(commit: Commit, column: str, overwrite: bool) -> str:
     return f"({new} IS DISTINCT FROM {old} AND ({new} IS NOT NULL OR {clears}))"
 
 
-def _write_part(
-    commit: Commit, table: str, is_first: bool, stored: list[str], changes: dict[str, str], highest: int
-) -> None:
-    session = commit.session
+def _write_part(commit: Commit, part: Part, changes: dict[str, str], highest: int) -> None:
+    session, table, is_first = commit.session, part.table, not part.number
     row = ["new.hull_id"]
-    for column in stored:
+    for column in part.columns:
         value, stamp = f"old.{column}", f"old.{column}_stamp"
         if column in changes:
             new = f"list_sort(list_distinct(list_concat({value}, new.{column})))" if column == "anonymous_ids" else None
@@ -92,7 +93,7 @@ def _write_part(
 
     if session.any(f"routes WHERE hull_id <= {highest}"):
         touched = " OR hull_id IN (FROM touched)" if is_first and session.any("touched") else ""
-        if replace_rows(session, table, rows(f"hull_id <= {highest}", table, changed + touched)) and not is_first:
+        if rewrite(commit, part, rows(f"hull_id <= {highest}", table, changed + touched)) and not is_first:
             session.run("INSERT INTO touched SELECT hull_id FROM replacements")
     if session.any(f"routes WHERE hull_id > {highest}"):
         # New profiles go straight in: the same rule, against nothing.

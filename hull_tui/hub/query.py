@@ -1,11 +1,11 @@
 """`hull query`: users' SQL on the views, with every value spelled exactly."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hull_tui.cancel import Cancel
-from hull_tui.hub import Hub, user_sql
+from hull_tui.hub import user_sql
+from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 from hull_tui.hub.values import as_json, as_text
 from hull_tui.spool import Kind
@@ -28,18 +28,17 @@ class Result:
 
 
 @contextmanager
-def query(hub: Hub, sql: str, cancel: Cancel, json: bool, on_wait: Callable[[], None]) -> Iterator[Result]:
-    """Cells are text, or with `json` JSON text. The hub is held until the block ends."""
-    with hub.session(cancel, on_wait=on_wait) as session:
-        user_sql.check(session, sql)
-        session.make_room(session.one("SELECT count(*) FROM store.attributes"))
-        with user_sql.reading(session):
-            relation = session.cursor.sql(sql)
-            names, types = relation.columns, map(str, relation.types)
-            typed = [_typed(f"#{number}", each) for number, each in enumerate(types, 1)]
-            spelled = ", ".join((as_json if json else as_text)(*each) for each in typed)
-            rows = session.cursor.execute(f"SELECT {spelled} FROM query({literal(sql)})")
-            yield Result(names, [kind for _, kind in typed], iter(lambda: rows.fetchmany(5000), []))
+def query(session: Session, sql: str, json: bool) -> Iterator[Result]:
+    """Cells are text, or with `json` JSON text."""
+    user_sql.check(session, sql)
+    session.make_room(session.one("SELECT count(*) FROM store.attributes"))
+    with user_sql.reading(session):
+        relation = session.cursor.sql(sql)
+        typed = [_typed(f"#{number}", str(each)) for number, each in enumerate(relation.types, 1)]
+        spelled = ", ".join((as_json if json else as_text)(*each) for each in typed)
+        names = relation.columns
+        rows = session.cursor.execute(f"SELECT {spelled} FROM query({literal(sql)})")
+        yield Result(names, [kind for _, kind in typed], iter(lambda: rows.fetchmany(5000), []))
 
 
 def _typed(value: str, sql_type: str) -> tuple[str, Kind]:

@@ -5,12 +5,13 @@ commit. Attributes are typed columns; past the first few dozen they go to furthe
 because DuckDB needs too much memory to alter one very wide table.
 """
 
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
 from hull_tui.errors import NewerFormatError
 from hull_tui.hub.session import Session
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql import literal, quoted
 from hull_tui.hub.values import ValueType
 from hull_tui.spool import Kind
 
@@ -35,6 +36,7 @@ class Entity:
         return f"store.{self.name}_{number}"
 
 
+_FIELD_KINDS = {"VARCHAR": Kind.TEXT, "BIGINT": Kind.INTEGER, "VARCHAR[]": Kind.JSON}
 _IDENTIFIERS = {"external_id": "VARCHAR", "contact": "VARCHAR"}
 USERS = Entity("users", "email", _IDENTIFIERS | {"anonymous_ids": "VARCHAR[]", "account_id": "BIGINT"})
 ACCOUNTS = Entity("accounts", "domain", _IDENTIFIERS)
@@ -58,7 +60,10 @@ class Attribute:
 
 _TABLES = f"""
 CREATE SCHEMA store;
-CREATE TABLE store.format AS SELECT {FORMAT} AS version;
+CREATE TABLE store.hub AS SELECT
+    {FORMAT} AS format, uuid()::VARCHAR AS id, {{erasure_key}} AS erasure_key,
+    0::BIGINT AS forgotten_seq,  -- history up to this commit is past its retention
+    0::BIGINT AS segmented_seq;  -- the last commit that segments have caught up with
 CREATE TABLE store.writers (id INTEGER, connector VARCHAR);
 CREATE TABLE store.commits (
     seq BIGINT, run BIGINT, connector VARCHAR, revision INTEGER, time TIMESTAMPTZ, outcome VARCHAR
@@ -69,8 +74,19 @@ CREATE TABLE store.attributes (
 CREATE TABLE store.tombstones (entity VARCHAR, seq BIGINT, hull_id BIGINT, merged_into BIGINT);
 CREATE TABLE store.events (
     hull_id BIGINT, user_id BIGINT, event_id VARCHAR, event VARCHAR, timestamp TIMESTAMPTZ, source VARCHAR,
-    properties VARCHAR, context VARCHAR, created_seq BIGINT, changed_seq BIGINT
+    properties VARCHAR, context VARCHAR, created_seq BIGINT, changed_seq BIGINT,
+    written_seq BIGINT  -- like changed_seq, but an undo puts it back
 );
+CREATE TABLE store.event_history AS SELECT NULL::BIGINT AS seq, NULL::INTEGER AS step, * FROM store.events;
+CREATE TABLE store.history (
+    entity VARCHAR, seq BIGINT, step INTEGER, hull_id BIGINT, field VARCHAR, old VARCHAR, old_stamp BIGINT,
+    new_stamp BIGINT
+);
+CREATE TABLE store.retypings (entity VARCHAR, seq BIGINT, name VARCHAR, kind VARCHAR);  -- the old kind; NULL if new
+CREATE TABLE store.segments (
+    name VARCHAR, entity VARCHAR, condition VARCHAR, attributes VARCHAR, seq BIGINT, clock DOUBLE, error VARCHAR
+);
+CREATE TABLE store.erased (digest VARCHAR);
 CREATE VIEW events AS SELECT
     hull_id, user_id AS hull_user_id, event_id, event, timestamp, source,
     CAST('{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}' AS JSON) AS properties,
@@ -83,7 +99,7 @@ def ensure(session: Session, file: Path) -> None:
     import duckdb
 
     try:
-        found = session.one("SELECT version FROM store.format")
+        found = session.one("SELECT format FROM store.hub")
     except duckdb.CatalogException:
         with session.transaction():
             _create(session)
@@ -97,16 +113,27 @@ def attributes_of(session: Session, entity: Entity) -> dict[str, Attribute]:
     return {name: Attribute(number, name, ValueType(Kind(kind), *size)) for number, name, kind, *size in rows}
 
 
-def columns_by_part(entity: Entity, attributes: dict[str, Attribute]) -> dict[int, list[str]]:
-    """The stamped columns of each part."""
-    parts = {0: list(entity.fields)}
+@dataclass(frozen=True)
+class Part:
+    entity: Entity
+    number: int
+    columns: dict[str, Kind]  # those that have a stamp
+
+    @property
+    def table(self) -> str:
+        return self.entity.part(self.number)
+
+
+def parts_of(entity: Entity, attributes: dict[str, Attribute]) -> list[Part]:
+    """The first has the identifiers, and a row for every profile."""
+    parts = {0: {name: _FIELD_KINDS[sql] for name, sql in entity.fields.items()}}
     for attribute in attributes.values():
-        parts.setdefault(attribute.part, []).append(attribute.column)
-    return parts
+        parts.setdefault(attribute.part, {})[attribute.column] = attribute.type.kind
+    return [Part(entity, number, columns) for number, columns in parts.items()]
 
 
 def all_parts(entity: Entity, attributes: dict[str, Attribute]) -> str:
-    joins = [f"LEFT JOIN {entity.part(part)} USING (hull_id)" for part in columns_by_part(entity, attributes) if part]
+    joins = [f"LEFT JOIN {part.table} USING (hull_id)" for part in parts_of(entity, attributes)[1:]]
     return " ".join([entity.table, *joins])
 
 
@@ -123,7 +150,7 @@ def create_view(session: Session, entity: Entity) -> None:
 
 
 def _create(session: Session) -> None:
-    session.run(_TABLES)
+    session.run(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
     for entity in ENTITIES.values():
         fields = ", ".join(f"{name} {sql}, {name}_stamp BIGINT" for name, sql in entity.fields.items())
         session.run(f"""CREATE TABLE {entity.table} (

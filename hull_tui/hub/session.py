@@ -58,6 +58,7 @@ class Session:
     def __init__(self, cursor: "DuckDBPyConnection", cancel: Cancel) -> None:
         self.cursor = cursor
         self.cancel = cancel
+        self.in_transaction = False
 
     def run(self, sql: str) -> list[Any]:
         self.cancel.check()
@@ -87,6 +88,7 @@ class Session:
         import duckdb
 
         self.run("BEGIN")
+        self.in_transaction = True
         try:
             yield
             self.cancel.check()
@@ -94,6 +96,8 @@ class Session:
             with suppress(duckdb.Error):  # closing the session rolls back too
                 self.cursor.execute("ROLLBACK")
             raise
+        finally:
+            self.in_transaction = False
         # From here on a cancel comes too late: the run must not be called cancelled once it has committed.
         with self.cancel.deferred():
             self.cursor.execute("COMMIT" if keep else "ROLLBACK")

@@ -18,34 +18,48 @@ _WITH_EFFECTS = {"nextval", "setval", "setseed", "write_log", "sleep_ms", "json_
 _HINT = "Use one SELECT on the views users, accounts and events."
 
 
-def check(session: Session, sql: str) -> None:
+def check(session: Session, sql: str, before: str = "", after: str = "") -> list[dict[str, Any]]:
+    """The nodes of the parsed statement, which is `sql` between `before` and `after`."""
     try:
-        tree = json.loads(session.one(f"SELECT json_serialize_sql({literal(sql)})"))
+        tree = json.loads(session.one(f"SELECT json_serialize_sql({literal(before + sql + after)})"))
     except RecursionError:
         raise QueryError("The query is nested too deeply.") from None
     if tree["error"] and tree["error_type"] == "parser":
         position = tree.get("position")
-        raise QueryError(tree["error_message"], position=int(position) if position else None)
+        raise QueryError(
+            tree["error_message"], position=min(max(int(position) - len(before), 0), len(sql)) if position else None
+        )
     if tree["error"] or len(tree["statements"]) != 1:
         raise QueryError("The hub can only be read.", _HINT)
-    for node in _nodes(tree):
+    nodes = list(_nodes(tree))
+    for node in nodes:
         if refused := _refusal(node):
             raise QueryError(f"{refused} is not available here.", _HINT)
+    return nodes
 
 
 @contextmanager
 def reading(session: Session) -> Iterator[None]:
-    """Run checked SQL read-only, and report its faults as the user's own."""
-    import duckdb
-
     session.run("BEGIN TRANSACTION READ ONLY")
     try:
-        yield
-    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException) as error:
-        # What follows a blank line quotes our wrapping of the query, not what was typed.
-        raise QueryError(str(error).partition("\n\n")[0]) from None
+        with own_faults():
+            yield
     finally:
         session.cursor.execute("ROLLBACK")
+
+
+@contextmanager
+def own_faults() -> Iterator[None]:
+    """Report errors as those of the user's SQL, not of the hub."""
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException):
+        raise
+    except duckdb.Error as error:
+        # What follows a blank line quotes our wrapping of the query, not what was typed.
+        raise QueryError(" ".join(str(error).partition("\n\n")[0].split())) from None
 
 
 def _refusal(node: dict[str, Any]) -> str:

@@ -2,17 +2,22 @@
 
 from pathlib import Path
 
+from hull_tui.journal import inbox, outbox
 from hull_tui.journal.logs import Logs
 from hull_tui.journal.revisions import Revisions
 from hull_tui.journal.runs import Runs
 from hull_tui.journal.store import Store
+from hull_tui.journal.traffic import Traffic
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        store = Store(path)
+        store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}")
         self.transaction = store.transaction
         self.close = store.close
         self.revisions = Revisions(store)
         self.runs = Runs(store)
         self.logs = Logs(store)
+        self.traffic = Traffic(store)
+        self.inbox = inbox.Inbox(store)
+        self.outbox = outbox.Outbox(store)

@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Any
 
 from hull_tui.journal.store import Store, stamp
+from hull_tui.settings.declaration import Model, build, flatten
 from hull_tui.settings.diff import Change
-from hull_tui.settings.model import Settings
-from hull_tui.settings.parsing import parse_connector, to_table
+from hull_tui.settings.model import KINDS, Limits, Settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Revision:
     description: str
     settings: Settings | None  # None when this revision removed the connector
     changes: list[Change]
+    active: bool
 
 
 class Revisions:
@@ -34,6 +35,10 @@ class Revisions:
         """Newest first."""
         return self._select("name = ? ORDER BY number DESC", name)
 
+    def recent(self, limit: int) -> list[Revision]:
+        """Across all names, newest first."""
+        return self._select("true ORDER BY time DESC, number DESC LIMIT ?", limit)
+
     def get(self, name: str, number: int) -> Revision | None:
         return next(iter(self._select("name = ? AND number = ?", name, number)), None)
 
@@ -43,22 +48,39 @@ class Revisions:
         return {revision.name: revision for revision in found}
 
     def add(
-        self, name: str, settings: Settings | None, changes: list[Change], message: str, description: str = ""
+        self,
+        name: str,
+        settings: Settings | None,
+        changes: list[Change],
+        message: str,
+        description: str = "",
+        active: bool | None = None,
     ) -> Revision:
+        """Whether the connector is active carries over, unless `active` says."""
         with self._store.transaction():
-            self._store.run("INSERT OR IGNORE INTO connectors VALUES (?, ?)", name, secrets.token_hex(12))
+            last = self._store.run("SELECT number, active FROM revisions WHERE name = ? ORDER BY 1 DESC LIMIT 1", name)
+            number, was_active = last[0] if last else (0, True)
             [row] = self._store.run(
-                "INSERT INTO revisions SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?, ?"
-                " FROM revisions WHERE name = ? RETURNING *",
-                *(name, _author(), stamp(), message, description),
-                None if settings is None else json.dumps(to_table(settings)),
+                "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
+                *(name, number + 1, _author(), stamp(), message, description),
+                *((settings.kind, json.dumps(flatten(settings))) if settings else (None, None)),
                 json.dumps([asdict(change) for change in changes]),
-                name,
+                was_active if active is None else active,
             )
         return _revision(*row)
 
+    def current(self, model: type[Model]) -> dict[str, Model]:
+        return {name: each.settings for name, each in self.newest().items() if isinstance(each.settings, model)}
+
+    def limits(self) -> Limits:
+        return self.current(Limits).get(Limits.kind, Limits())
+
     def connector_id(self, name: str) -> str:
-        return str(self._store.run("SELECT id FROM connectors WHERE name = ?", name)[0][0])
+        """Made on first use, and kept when the connector is removed."""
+        if not (found := self._store.run("SELECT id FROM connectors WHERE name = ?", name)):
+            self._store.run("INSERT OR IGNORE INTO connectors VALUES (?, ?)", name, secrets.token_hex(12))
+            return self.connector_id(name)
+        return str(found[0][0])
 
     def has_login(self, account: str) -> bool:
         return bool(self._store.run("SELECT 1 FROM logins WHERE account = ?", account))
@@ -71,11 +93,22 @@ class Revisions:
 
 
 def _revision(
-    name: str, number: int, author: str, time: str, message: str, description: str, table: Any, changes: str
+    name: str,
+    number: int,
+    author: str,
+    time: str,
+    message: str,
+    description: str,
+    kind: str | None,
+    values: Any,
+    changes: str,
+    active: int,
 ) -> Revision:
-    settings = parse_connector(json.loads(table)) if table else None
+    settings = build(KINDS[kind], json.loads(values)) if kind else None
     listed = [Change(**change) for change in json.loads(changes)]
-    return Revision(name, number, author, datetime.fromisoformat(time), message, description, settings, listed)
+    return Revision(
+        name, number, author, datetime.fromisoformat(time), message, description, settings, listed, bool(active)
+    )
 
 
 def _author() -> str:

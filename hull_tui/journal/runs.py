@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from hull_tui.journal.store import Store, stamp
 
 RunStatus = Literal["running", "ok", "failed", "held", "cancelled", "interrupted"]
-RunMode = Literal["sync", "everything"]
+RunMode = Literal["sync", "everything", "replay", "undo"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,9 @@ class Run:
     finished: datetime | None
     status: RunStatus
     counts: dict[str, int]
-    bookmark: dict[str, str]  # where the next run carries on from
+    bookmark: dict[str, Any]  # where the next run carries on from
     error: str
+    report: dict[str, Any]  # what it changed, or would have
 
     @property
     def seconds(self) -> float:
@@ -55,11 +56,21 @@ class Runs:
         run: int,
         status: RunStatus,
         counts: dict[str, int] | None = None,
-        bookmark: dict[str, str] | None = None,
+        bookmark: dict[str, Any] | None = None,
         error: str = "",
+        report: dict[str, Any] | None = None,
     ) -> Run:
-        update = "UPDATE runs SET finished = ?, status = ?, counts = ?, bookmark = ?, error = ? WHERE id = ?"
-        outcome = (stamp(), status, json.dumps(counts or {}), json.dumps(bookmark or {}), error)
+        update = (
+            "UPDATE runs SET finished = ?, status = ?, counts = ?, bookmark = ?, error = ?, report = ? WHERE id = ?"
+        )
+        outcome = (
+            stamp(),
+            status,
+            json.dumps(counts or {}),
+            json.dumps(bookmark or {}),
+            error,
+            json.dumps(report or {}),
+        )
         return _run(*self._store.run(f"{update} RETURNING *", *outcome, run)[0])
 
     def get(self, run: int) -> Run | None:
@@ -71,9 +82,10 @@ class Runs:
             return self._select("true ORDER BY id DESC LIMIT ?", limit)
         return self._select("connector = ? ORDER BY id DESC LIMIT ?", connector, limit)
 
-    def last_success(self, connector: str) -> Run | None:
-        condition = "connector = ? AND status = 'ok' AND NOT dry ORDER BY id DESC LIMIT 1"
-        return next(iter(self._select(condition, connector)), None)
+    def bookmark(self, connector: str, before: int = 2**62) -> dict[str, Any]:
+        """What the last successful run left."""
+        condition = "connector = ? AND id < ? AND status = 'ok' AND NOT dry ORDER BY id DESC LIMIT 1"
+        return next((run.bookmark for run in self._select(condition, connector, before)), {})
 
     def unfinished(self) -> list[Run]:
         return self._select("status = 'running'")
@@ -101,6 +113,7 @@ def _run(
     counts: str,
     bookmark: str,
     error: str,
+    report: str,
 ) -> Run:
     start, end = datetime.fromisoformat(started), datetime.fromisoformat(finished) if finished else None
     return Run(
@@ -115,4 +128,5 @@ def _run(
         json.loads(counts),
         json.loads(bookmark),
         error,
+        json.loads(report),
     )

@@ -14,14 +14,12 @@ from hull_tui.errors import HullError, NewerFormatError
 
 FORMAT = 1
 
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
+_SCHEMA = """
 CREATE TABLE revisions (
     name TEXT NOT NULL, number INTEGER NOT NULL, author TEXT NOT NULL, time TEXT NOT NULL,
     message TEXT NOT NULL, description TEXT NOT NULL,
-    settings TEXT,  -- JSON; NULL when the revision removed it
-    changes TEXT NOT NULL,
+    kind TEXT, settings TEXT,  -- JSON; both NULL when the revision removed it
+    changes TEXT NOT NULL, active INTEGER NOT NULL,
     PRIMARY KEY (name, number)
 );
 CREATE TABLE connectors (name TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE);
@@ -29,7 +27,8 @@ CREATE TABLE logins (account TEXT PRIMARY KEY);  -- those with a password in the
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, revision INTEGER NOT NULL, mode TEXT NOT NULL,
     dry INTEGER NOT NULL, started TEXT NOT NULL, finished TEXT, status TEXT NOT NULL,
-    counts TEXT NOT NULL DEFAULT '{{}}', bookmark TEXT NOT NULL DEFAULT '{{}}', error TEXT NOT NULL DEFAULT ''
+    counts TEXT NOT NULL DEFAULT '{}', bookmark TEXT NOT NULL DEFAULT '{}', error TEXT NOT NULL DEFAULT '',
+    report TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX runs_by_connector ON runs (connector, id);
 CREATE INDEX runs_in_progress ON runs (id) WHERE status = 'running';
@@ -40,8 +39,10 @@ CREATE TABLE logs (
 CREATE TABLE rejects (
     run INTEGER NOT NULL, row INTEGER NOT NULL, reason TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run, row)
 );
-PRAGMA user_version = {FORMAT};
-COMMIT;
+CREATE TABLE traffic (
+    connector TEXT NOT NULL, hour INTEGER NOT NULL, rows INTEGER NOT NULL, calls INTEGER NOT NULL,
+    PRIMARY KEY (connector, hour)
+);
 """
 
 
@@ -51,7 +52,7 @@ def stamp(time: datetime | None = None) -> str:
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, more_tables: str) -> None:
         self._path = path
         self._lock = threading.RLock()
         # SQLite does not wait for the switch to WAL, so processes that start together take turns.
@@ -62,7 +63,8 @@ class Store:
                 self._db.close()
                 raise NewerFormatError(path, found, FORMAT)
             if not found:
-                self._db.executescript(_SCHEMA)
+                self._db.execute("PRAGMA journal_mode = WAL")
+                self._db.executescript(f"BEGIN; {_SCHEMA}; {more_tables}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         with self._guarded():

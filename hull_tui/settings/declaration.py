@@ -1,10 +1,13 @@
 """How settings are declared, and the flat view of them that forms and diffs use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from hull_tui.settings.readers import Reader
+
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,15 @@ def declared(model: type) -> tuple[Setting, ...]:
 
 def flatten(settings: object) -> dict[str, Any]:
     return {each.key: attrgetter(each.key)(settings) for each in declared(type(settings))}
+
+
+def build(model: type[Model], values: Mapping[str, object], prefix: str = "") -> Model:
+    """The reverse of `flatten`, for values that have been checked."""
+    arguments: dict[str, object] = {}
+    for member in fields(model):  # type: ignore[arg-type]
+        key = prefix + member.name
+        if isinstance(member.type, type) and is_dataclass(member.type):
+            arguments[member.name] = build(member.type, values, f"{key}.")
+        elif key in values:
+            arguments[member.name] = values[key]
+    return model(**arguments)

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from hull_tui.settings.declaration import declared, flatten
 from hull_tui.settings.model import Settings
+from hull_tui.settings.readers import as_typed
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ def diff(old: Settings | None, new: Settings | None) -> list[Change]:
 def shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return "(none)" if value is None else str(value)
+    return "(none)" if value is None else as_typed(value)
 
 
 def line_diff(change: Change) -> list[str]:
     """For a query or other long text: each line after `+ `, `- ` or two spaces. Otherwise nothing."""
     old, new = (str(value or "").splitlines() for value in (change.old, change.new))
-    if change.setting != "Query" and len(old) < 2 and len(new) < 2:
+    if change.setting not in ("Query", "Condition") and len(old) < 2 and len(new) < 2:
         return []
     lines = []
     for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():

@@ -1,17 +1,22 @@
 """Settings files: what `hull apply` reads and `hull dump` writes."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import tomli_w
 
 from hull_tui.errors import SettingsError
-from hull_tui.settings.model import Settings
-from hull_tui.settings.parsing import check_name, nearest, parse_connector, to_table, with_anchored_paths
+from hull_tui.settings.model import Limits, Segment, Settings
+from hull_tui.settings.parsing import check_name, nearest, parse, parse_connector, to_table, with_anchored_paths
 
 _LARGEST_FILE = 10_000_000
-_SECTIONS = {"connectors": parse_connector}
+_SECTIONS: dict[str, Callable[[Mapping[str, object]], Settings]] = {
+    "connectors": parse_connector,
+    "segments": partial(parse, Segment),
+    Limits.kind: partial(parse, Limits),
+}
 
 
 def read_file(path: Path) -> dict[str, Settings]:
@@ -28,22 +33,33 @@ def parse_document(document: Mapping[str, object], folder: Path) -> dict[str, Se
     found: dict[str, Settings] = {}
     for section, tables in document.items():
         if section not in _SECTIONS or not isinstance(tables, dict):
-            hint = f"Settings go under a heading such as [{nearest(section, _SECTIONS)}.NAME]."
+            heading = nearest(section, _SECTIONS)
+            hint = f"Settings go under a heading such as [{heading}{'' if heading == Limits.kind else '.NAME'}]."
             raise SettingsError(f"{section} is not a section.", hint)
-        for name, table in tables.items():
+        for name, table in ({section: tables} if section == Limits.kind else tables).items():
             try:
                 check_name(name)
+                if name in found:
+                    raise SettingsError("a connector and a segment cannot share a name.")
                 if not isinstance(table, dict):
                     raise SettingsError("this must be a table.", f"Write [{section}.NAME] above the settings.")
                 found[name] = with_anchored_paths(_SECTIONS[section](table), folder)
             except SettingsError as error:
-                raise SettingsError(f"[{section}.{name}] {error.message}", error.hint, error.key) from None
+                heading = section if section == Limits.kind else f"{section}.{name}"
+                raise SettingsError(f"[{heading}] {error.message}", error.hint, error.key) from None
     return found
 
 
 def dump(named: Mapping[str, Settings]) -> str:
-    tables = {name: to_table(settings) for name, settings in named.items()}
-    return tomli_w.dumps({"connectors": tables}, multiline_strings=True)
+    document: dict[str, dict[str, object]] = {}
+    for name, settings in named.items():
+        if isinstance(settings, Limits):
+            document[name] = to_table(settings)
+        else:
+            document.setdefault("segments" if isinstance(settings, Segment) else "connectors", {})[name] = to_table(
+                settings
+            )
+    return tomli_w.dumps(document, multiline_strings=True)
 
 
 def _load(path: Path) -> dict[str, object]:

@@ -1,13 +1,14 @@
 """Every setting that hull has."""
 
-import ipaddress
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, get_args
 
+from hull_tui.errors import SettingsError
 from hull_tui.settings.declaration import setting
-from hull_tui.settings.readers import Choice, Flag, Text, Whole, Zone
+from hull_tui.settings.readers import Choice, Flag, Names, Renames, Text, Url, Whole, Zone, is_loopback
 
 QUERY, GENERAL, CONNECTION, LOGIN, SECURITY = "Query", "General", "Database Connection", "Database Login", "TLS and SSH"
+FILTERS, TARGET, CREDENTIALS, CONDITION = "What to Send", "Destination", "Credentials", "Condition"
 
 ENGINES = {
     "postgres": "PostgreSQL",
@@ -63,18 +64,18 @@ class Database:
             return self.tls
         if self.host.startswith("/"):
             return "off"
-        try:
-            local = ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            local = self.host.lower() == "localhost"
-        return "off" if local and not self.ca_file else "verify"
+        return "off" if is_loopback(self.host) and not self.ca_file else "verify"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SqlImporter:
+class _Described:
+    description: str = setting("Description", Text(multiline=True), "", GENERAL, "What it is for.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlImporter(_Described):
     kind: ClassVar[str] = "sql_importer"
 
-    description: str = setting("Description", Text(multiline=True), "", GENERAL, "What this connector is for.")
     entity: str = setting(
         "Entity type",
         Choice(
@@ -92,7 +93,7 @@ class SqlImporter:
     incremental_days: int = setting(
         "Incremental days", Whole(0, 36500), 5, GENERAL, "How far back :import_start_date reaches."
     )
-    sync_enabled: bool = setting("Sync enabled", Flag(), False, GENERAL, "Include it in `hull sync --all`.")
+    sync_enabled: bool = setting("Sync enabled", Flag(), False, GENERAL, "Run by itself. Off: only when asked.")
     sync_interval_minutes: int = setting(
         "Sync interval (minutes)", Whole(1, 527040), 180, GENERAL, "How often it should run."
     )
@@ -100,5 +101,108 @@ class SqlImporter:
     database: Database = field(default_factory=Database)
 
 
-Settings = SqlImporter
-CONNECTOR_KINDS: dict[str, type[Settings]] = {SqlImporter.kind: SqlImporter}
+@dataclass(frozen=True, kw_only=True)
+class Outgoing(_Described):
+    sync_enabled: bool = setting("Sync enabled", Flag(), False, GENERAL, "Deliver by itself. Off: only when asked.")
+    user_segments: str | list[str] = setting(
+        "User segments", Names(), "all", FILTERS, "all, none, or only users in one of these segments."
+    )
+    account_segments: str | list[str] = setting(
+        "Account segments", Names(), "all", FILTERS, "all, none, or only accounts in one of these segments."
+    )
+    events: str | list[str] = setting("Events", Names(), "all", FILTERS, "all, none, or only events with these names.")
+
+    @property
+    def segments(self) -> dict[str, list[str]]:
+        """Those that it filters on, by entity."""
+        filters = {"users": self.user_segments, "accounts": self.account_segments}
+        return {entity: names for entity, names in filters.items() if isinstance(names, list)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PostgresExporter(Outgoing):
+    kind: ClassVar[str] = "postgres_exporter"
+
+    user_attributes: str | dict[str, str] = setting(
+        "User attributes", Renames(), "all", FILTERS, "all, or only these: plan, crm/stage = stage."
+    )
+    account_attributes: str | dict[str, str] = setting(
+        "Account attributes", Renames(), "all", FILTERS, "all, or only these: name, crm/tier = tier."
+    )
+    schema: str = setting("Schema", Text(), "public", TARGET, "Where the three tables go.")
+    user_table: str = setting("User table", Text(), "hullusers", TARGET, "Created on first use.")
+    account_table: str = setting("Account table", Text(), "hullaccounts", TARGET, "Created on first use.")
+    event_table: str = setting("Event table", Text(), "hullevents", TARGET, "Created on first use.")
+    database: Database = field(default_factory=Database)
+
+    def __post_init__(self) -> None:
+        if self.database.type != "postgres":
+            raise SettingsError("database.type (Database type) must be postgres for an exporter.", key="database.type")
+        names = {key: getattr(self, key) for key in ("schema", "user_table", "account_table", "event_table")}
+        for key, name in names.items():
+            if not 0 < len(name.encode()) <= 63:
+                raise SettingsError(f"{key} must be a name of 1 to 63 bytes.", key=key)
+        if len({self.user_table, self.account_table, self.event_table}) < 3:
+            raise SettingsError("user_table, account_table and event_table must differ.", key="user_table")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WithSecret:
+    secret_env: str = setting(
+        "Secret variable", _VARIABLE, "", CREDENTIALS, "Read the secret from this variable, not the keyring."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Firehose(_WithSecret, _Described):
+    kind: ClassVar[str] = "firehose"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Webhook(_WithSecret, Outgoing):
+    kind: ClassVar[str] = "webhook"
+
+    url: str = setting("URL", Url(), "", TARGET, "Where notifications are posted.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirehoseExporter(_WithSecret, Outgoing):
+    kind: ClassVar[str] = "firehose_exporter"
+
+    url: str = setting("URL", Url(), "", TARGET, "The other hub's Firehose.")
+    app_id: str = setting(
+        "App ID", Text(pattern="[0-9a-fA-F]{24}", expected="24 hex digits"), "", TARGET, "Its connector's id."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(_Described):
+    kind: ClassVar[str] = "segment"
+
+    entity: str = setting(
+        "Entity type",
+        Choice({"users": "Users", "accounts": "Accounts"}, aliases=(("user", "users"), ("account", "accounts"))),
+        "users",
+        GENERAL,
+        "Whom it groups.",
+    )
+    where: str = setting("Condition", Text(multiline=True), "", CONDITION, "SQL, as it would follow WHERE.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The workspace's own settings. Their revisions go under the name `workspace`."""
+
+    kind: ClassVar[str] = "workspace"
+
+    max_connectors: int | None = setting(
+        "Most connectors", Whole(1, 10_000, optional=True), None, GENERAL, "Empty for no cap."
+    )
+    history_days: int = setting("History (days)", Whole(1, 36500), 30, GENERAL, "How long runs can be undone.")
+    log_days: int = setting("Logs (days)", Whole(1, 36500), 30, GENERAL, "How long logs and rejected rows are kept.")
+
+
+ConnectorSettings = SqlImporter | PostgresExporter | Firehose | Webhook | FirehoseExporter
+Settings = ConnectorSettings | Segment | Limits
+CONNECTOR_KINDS: dict[str, type[ConnectorSettings]] = {model.kind: model for model in get_args(ConnectorSettings)}
+KINDS: dict[str, type[Settings]] = {model.kind: model for model in get_args(Settings)}

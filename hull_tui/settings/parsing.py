@@ -1,17 +1,15 @@
 """From tables of values, whether TOML's or a form's, to checked settings and back."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from hull_tui.errors import SettingsError
-from hull_tui.settings.declaration import declared, flatten
-from hull_tui.settings.model import CONNECTOR_KINDS, Settings
+from hull_tui.settings.declaration import Model, build, declared, flatten
+from hull_tui.settings.model import CONNECTOR_KINDS, ConnectorSettings, PostgresExporter, Settings, SqlImporter
 from hull_tui.settings.readers import Choice, anchored
-
-Model = TypeVar("Model")
 
 _SECRET_KEYS = ("password", "passwd", "pass", "pwd", "secret")
 _LONGEST_NAME = 64
@@ -28,10 +26,10 @@ def parse(model: type[Model], values: Mapping[str, object]) -> Model:
             clean[key] = known[key].reader.read(value)
         except ValueError as error:
             raise SettingsError(f"{key} ({known[key].label}) {error}.", key=key) from None
-    return cast(Model, _build(model, clean, ""))
+    return build(model, clean)
 
 
-def parse_connector(table: Mapping[str, object]) -> Settings:
+def parse_connector(table: Mapping[str, object]) -> ConnectorSettings:
     values = dict(table)
     try:
         kind = Choice({kind: kind for kind in CONNECTOR_KINDS}).read(values.pop("kind", ""))
@@ -42,7 +40,7 @@ def parse_connector(table: Mapping[str, object]) -> Settings:
 
 def to_table(settings: Settings) -> dict[str, Any]:
     """Nested as in a file, without the settings that are empty by default and left so."""
-    table: dict[str, Any] = {"kind": settings.kind}
+    table: dict[str, Any] = {"kind": settings.kind} if settings.kind in CONNECTOR_KINDS else {}
     values = flatten(settings)
     for each in declared(type(settings)):
         if values[each.key] == each.default and each.default in ("", None):
@@ -56,6 +54,8 @@ def to_table(settings: Settings) -> dict[str, Any]:
 
 
 def with_anchored_paths(settings: Settings, folder: Path) -> Settings:
+    if not isinstance(settings, SqlImporter | PostgresExporter):
+        return settings
     database = settings.database
     database = replace(
         database,
@@ -94,20 +94,10 @@ def _dotted(values: Mapping[str, object], known: Mapping[str, object], prefix: s
 def _unknown_key(key: str, known: Mapping[str, object]) -> SettingsError:
     leaf = key.rpartition(".")[2].lower()
     if leaf in _SECRET_KEYS:
-        hint = "Run `hull login NAME` to keep it in the keyring, or name a variable in database.password_env."
-        return SettingsError(f"{key}: a password does not belong in a settings file.", hint, key)
+        variable = "secret_env" if "secret_env" in known else "database.password_env"
+        hint = f"Run `hull login NAME` to keep it in the keyring, or name a variable in {variable}."
+        return SettingsError(f"{key}: a password or secret does not belong in a settings file.", hint, key)
     if inner := [each for each in known if each.startswith(f"{key}.")]:
         return SettingsError(f"{key} must be a table, with keys such as {inner[0]}.", key=key)
     misplaced = [each for each in known if each.rpartition(".")[2] == leaf]
     return SettingsError(f"{key} is not a setting.", f"Did you mean {nearest(key, misplaced or known)}?", key)
-
-
-def _build(model: Any, clean: Mapping[str, object], prefix: str) -> Any:
-    arguments = {}
-    for member in fields(model):
-        key = prefix + member.name
-        if is_dataclass(member.type):
-            arguments[member.name] = _build(member.type, clean, f"{key}.")
-        elif key in clean:
-            arguments[member.name] = clean[key]
-    return model(**arguments)

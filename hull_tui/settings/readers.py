@@ -4,12 +4,16 @@
 ValueError with the rest of a sentence. That never quotes the value: it may be a misplaced password.
 """
 
+import ipaddress
+import json
 import re
 import zoneinfo
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import urlsplit
 
 
 class Reader(Protocol):
@@ -82,6 +86,84 @@ class Zone:
             nearest = get_close_matches(text, zones, 1) or ["europe/paris"]
             raise ValueError(f"must be the name of a time zone, such as {zones[nearest[0]]}")
         return zones[text]
+
+
+@dataclass(frozen=True)
+class Names:
+    """The word all, or a list. A form types the list with commas, or as JSON where a name has one."""
+
+    def read(self, value: object) -> str | list[str]:
+        if isinstance(value, str):
+            if value.strip().lower() in ("all", "none"):
+                return "all" if value.strip().lower() == "all" else []
+            value = _json(value) if value.lstrip().startswith("[") else value.split(",")
+        if not isinstance(value, list) or not all(isinstance(name, str) and name.strip() for name in value):
+            raise ValueError("must be all, none, or a list of names")
+        return list(dict.fromkeys(Text().read(name) for name in value))
+
+
+@dataclass(frozen=True)
+class Renames:
+    """The word all, or chosen attributes with their new names. A form types `crm/stage = stage, plan`."""
+
+    def read(self, value: object) -> str | dict[str, str]:
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            value = _json(value)
+        if not isinstance(value, dict):
+            names = Names().read(value)
+            if isinstance(names, str):
+                return names
+            value = {old: new or old for old, _, new in (name.partition("=") for name in names)}
+        renames = {Text().read(old).lower(): Text().read(new) for old, new in value.items()}
+        if not all(renames) or not all(renames.values()) or len(set(renames.values())) < len(value):
+            raise ValueError("must give each attribute a name of its own")
+        return renames
+
+
+@dataclass(frozen=True)
+class Url:
+    def read(self, value: object) -> str:
+        text = Text().read(value)
+        try:
+            parts = urlsplit(text)
+            fine = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in text
+        except ValueError:
+            fine = False
+        if text and not fine:
+            raise ValueError("must be an address such as https://example.com/hull")
+        if text and "@" in parts.netloc:
+            raise ValueError("cannot hold a login, since settings are no place for secrets")
+        if text and parts.scheme == "http" and not is_loopback(parts.hostname or ""):
+            raise ValueError("must start with https, so that customers' data does not cross a network in the clear")
+        return text
+
+
+def as_typed(value: object) -> str:
+    """Text for a form's field, which the setting's reader turns back into the value."""
+    if not isinstance(value, list | dict):
+        return "" if value is None else str(value)
+    items = (
+        [old if old == new else f"{old} = {new}" for old, new in value.items()] if isinstance(value, dict) else value
+    )
+    text = ", ".join(items) or "none"
+    with suppress(ValueError):
+        if (Renames() if isinstance(value, dict) else Names()).read(text) == value:
+            return text
+    return json.dumps(value, ensure_ascii=False)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError("starts like JSON, but is not") from None
 
 
 def anchored(file: str, folder: Path) -> str:

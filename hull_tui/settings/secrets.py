@@ -1,60 +1,88 @@
-"""Passwords, which live in the system keyring or the environment and nowhere else."""
+"""Passwords and secrets, which live in the system keyring or the environment and nowhere else."""
 
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import HullError, SettingsError
-from hull_tui.settings.model import Database
+from hull_tui.settings.model import (
+    Database,
+    Firehose,
+    FirehoseExporter,
+    PostgresExporter,
+    Settings,
+    SqlImporter,
+    Webhook,
+)
 
 _SERVICE = "hull"
 _PATIENCE_SECONDS = 60  # long enough to answer a desktop's unlock dialog
-_REMEDY = (
-    "Unlock or install a system keyring, or put the password in an environment variable"
-    " and name that in database.password_env (Password variable)."
-)
 
 
-def account(database: Database) -> str:
-    """Whose password it is. Connectors share it, and an edited host never gets it."""
+@dataclass(frozen=True)
+class Login:
+    """Where one password or secret is kept."""
+
+    account: str  # its name in the keyring
+    variable: str  # the environment variable that is used instead, if any
+    key: str  # the setting that names that variable
+    noun: str
+
+    @property
+    def remedy(self) -> str:
+        return f"Unlock or install one, or put the {self.noun} in an environment variable and name that in {self.key}."
+
+
+def database_login(database: Database) -> Login | None:
+    """Connectors share it, and an edited host never gets its password."""
+    if database.type == "sqlite":
+        return None
     through = f" via {database.ssh.host.lower()}" if database.ssh.host else ""
-    return f"{database.type}://{database.user}@{database.host.lower()}:{database.effective_port}{through}"
+    account = f"{database.type}://{database.user}@{database.host.lower()}:{database.effective_port}{through}"
+    return Login(account, database.password_env, "database.password_env", "password")
 
 
-def from_environment(database: Database) -> str:
-    if database.password_env not in os.environ:
+def login_of(settings: Settings | None, connector_id: str) -> Login | None:
+    if isinstance(settings, SqlImporter | PostgresExporter):
+        return database_login(settings.database)
+    if not isinstance(settings, Firehose | Webhook | FirehoseExporter):
+        return None
+    # Only this kind sends its secret, so only its secret is tied to an address.
+    receiver = f"@{urlsplit(settings.url).netloc.lower()}" if isinstance(settings, FirehoseExporter) else ""
+    return Login(f"{settings.kind}://{connector_id}{receiver}", settings.secret_env, "secret_env", "secret")
+
+
+def from_environment(login: Login) -> str:
+    if login.variable not in os.environ:
         # The name is left out: people paste the password itself there.
-        raise SettingsError(
-            "The environment variable that database.password_env names is not set.",
-            "Export it before starting hull, or clear that setting to use the keyring.",
-            "database.password_env",
-        )
-    return os.environ[database.password_env]
+        hint = "Export it before starting hull, or clear that setting to use the keyring."
+        raise SettingsError(f"The environment variable that {login.key} names is not set.", hint, login.key)
+    return os.environ[login.variable]
 
 
-def from_keyring(database: Database, cancel: Cancel) -> str:
-    password = _ask_keyring(lambda keyring: keyring.get_password(_SERVICE, account(database)), cancel)
+def from_keyring(login: Login, cancel: Cancel) -> str:
+    password = _ask_keyring(lambda keyring: keyring.get_password(_SERVICE, login.account), login, cancel)
     if password is None:
-        raise HullError(
-            f"The keyring no longer has the password for {account(database)}.",
-            "Enter it again, with `hull login NAME` or in the Database Login form.",
-        )
+        hint = "Enter it again, with `hull login NAME` or in the connector's settings."
+        raise HullError(f"The keyring no longer has the {login.noun} for {login.account}.", hint)
     return password
 
 
-def store(database: Database, password: str, cancel: Cancel) -> None:
+def store(login: Login, password: str, cancel: Cancel) -> None:
     def set_and_read_back(keyring: Any) -> Any:
-        keyring.set_password(_SERVICE, account(database), password)
-        return keyring.get_password(_SERVICE, account(database))
+        keyring.set_password(_SERVICE, login.account, password)
+        return keyring.get_password(_SERVICE, login.account)
 
-    if _ask_keyring(set_and_read_back, cancel) != password:
-        raise HullError("The system keyring did not keep the password.", _REMEDY)
+    if _ask_keyring(set_and_read_back, login, cancel) != password:
+        raise HullError(f"The system keyring did not keep the {login.noun}.", login.remedy)
 
 
-def _ask_keyring(call: Callable[[Any], Any], cancel: Cancel) -> str | None:
+def _ask_keyring(call: Callable[[Any], Any], login: Login, cancel: Cancel) -> str | None:
     """A locked keyring can block for ever, so it gets a thread that can be left behind."""
     answer: Future[str | None] = Future()
 
@@ -74,9 +102,9 @@ def _ask_keyring(call: Callable[[Any], Any], cancel: Cancel) -> str | None:
         if not answer.done():
             continue
         if error := answer.exception():
-            raise HullError(f"There is no usable system keyring ({type(error).__name__}).", _REMEDY)
+            raise HullError(f"There is no usable system keyring ({type(error).__name__}).", login.remedy)
         return answer.result()
-    raise HullError(f"The system keyring did not answer in {_PATIENCE_SECONDS} s.", _REMEDY)
+    raise HullError(f"The system keyring did not answer in {_PATIENCE_SECONDS} s.", login.remedy)
 
 
 def _without_plain_files(backend: Any) -> Any:

@@ -1,23 +1,27 @@
 """The API that the command line and the TUI call. Every method may block, and is safe from any thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hull_tui import databases
 from hull_tui.cancel import Cancel
-from hull_tui.connectors import importer
+from hull_tui.connectors import kinds
 from hull_tui.connectors.health import Connector, examine
 from hull_tui.connectors.importer.preview import Preview, preview
 from hull_tui.connectors.logins import password_for
 from hull_tui.connectors.runner import Progress, Runner
 from hull_tui.errors import UsageError
 from hull_tui.hub import Hub
+from hull_tui.hub.feed import Replay
+from hull_tui.hub.query import Result, query
 from hull_tui.journal import Journal
 from hull_tui.journal.logs import LogFilter, LogLine
 from hull_tui.journal.runs import Reject, Run, RunMode
-from hull_tui.settings.model import Database, SqlImporter
+from hull_tui.settings.model import ConnectorSettings, Database, Outgoing, SqlImporter
 from hull_tui.workspace.configuration import Configuration
 from hull_tui.workspace.folder import DEMO_MARK, prepare
+from hull_tui.workspace.segments import Segments
 
 
 class Workspace:
@@ -26,7 +30,8 @@ class Workspace:
         self.is_demo = (self.folder / DEMO_MARK).exists()
         self._journal = Journal(self.folder / "journal.sqlite")
         self.hub = Hub(self.folder)
-        self.settings = Configuration(self._journal, self.folder if self.is_demo else None)
+        self.segments = Segments(self._journal, self.hub)
+        self.settings = Configuration(self._journal, self.folder if self.is_demo else None, self.segments.catch_up)
         self._runner = Runner(self.folder, self._journal, self.hub)
 
     def close(self) -> None:
@@ -35,11 +40,15 @@ class Workspace:
     def connectors(self) -> list[Connector]:
         """Never waits for the hub."""
         self._runner.mend()
-        return [examine(self._journal, revision) for revision in self.settings.current().values()]
+        revisions = [each for each in self.settings.current().values() if isinstance(each.settings, ConnectorSettings)]
+        return [examine(self._journal, revision, self.hub.head()) for revision in revisions]
 
     def connector(self, name: str) -> Connector:
         self._runner.mend()
-        return examine(self._journal, self.settings.newest(name))
+        revision = self.settings.newest(name)
+        if not isinstance(revision.settings, ConnectorSettings):
+            raise UsageError(f"{name} is not a connector.")
+        return examine(self._journal, revision, self.hub.head())
 
     def ready_connector(self, name: str) -> Connector:
         connector = self.connector(name)
@@ -48,10 +57,13 @@ class Workspace:
         return connector
 
     def enabled(self) -> list[str]:
-        """The connectors with sync enabled, each after those whose profiles it refers to."""
-        enabled = [each for each in self.connectors() if each.active and each.settings.sync_enabled]
-        enabled.sort(key=lambda each: ("accounts", "users", "events").index(each.settings.entity))
-        return [each.name for each in enabled]
+        """The connectors with sync enabled, each after those whose work it builds on."""
+        turns = {}
+        for each in self.connectors():
+            if isinstance(each.settings, SqlImporter | Outgoing) and each.settings.sync_enabled and each.active:
+                entity = each.settings.entity if isinstance(each.settings, SqlImporter) else "outgoing"
+                turns[each.name] = ("accounts", "users", "events", "outgoing").index(entity)
+        return sorted(turns, key=turns.__getitem__)
 
     def password(self, database: Database, cancel: Cancel) -> str | None:
         return password_for(self._journal, database, cancel)
@@ -76,9 +88,24 @@ class Workspace:
     ) -> Run:
         """Run the saved revision. Once a run has begun, a failure is its status and error, not an exception."""
         connector = self.ready_connector(name)
-        return self._runner.run(
-            connector, mode, dry, cancel, on_progress, lambda job: importer.run(job, connector.settings, force)
-        )
+        if not (connector.active or dry):
+            raise UsageError(f"{name} is inactive.", f"`hull activate {name}` resumes it.")
+        return self._runner.run(connector, mode, dry, cancel, on_progress, kinds.syncing(connector, force))
+
+    def replay(
+        self, name: str, whom: Replay, cancel: Cancel, on_progress: Callable[[Progress], None] = lambda progress: None
+    ) -> Run:
+        """Send profiles again, within the connector's filter, even while it is inactive."""
+        connector = self.ready_connector(name)
+        return self._runner.run(connector, "replay", False, cancel, on_progress, kinds.delivering(connector, whom))
+
+    @contextmanager
+    def query(
+        self, sql: str, cancel: Cancel, json: bool = False, on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[Result]:
+        """The hub is held until the block ends."""
+        with self.segments.session(cancel, on_wait) as session, query(session, sql, json) as result:
+            yield result
 
     def runs(self, name: str | None = None, limit: int = 50) -> list[Run]:
         self._runner.mend()

@@ -1,6 +1,7 @@
 """Reading and changing a workspace's settings, one revision for each change."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from hull_tui.cancel import Cancel
@@ -8,18 +9,23 @@ from hull_tui.errors import ConflictError, SettingsError, UsageError
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings import secrets
+from hull_tui.settings.consistency import check_together
 from hull_tui.settings.diff import Change, diff
-from hull_tui.settings.model import Database, Settings
-from hull_tui.settings.parsing import check_name, nearest, with_anchored_paths
+from hull_tui.settings.model import ConnectorSettings, Database, Segment, Settings
+from hull_tui.settings.parsing import nearest, with_anchored_paths
+from hull_tui.settings.secrets import Login
+from hull_tui.workspace.folder import check_stays_in_demo, leaves_demo
 
 
 class Configuration:
-    def __init__(self, journal: Journal, demo_folder: Path | None) -> None:
+    def __init__(self, journal: Journal, demo_folder: Path | None, on_segments_changed: Callable[[], None]) -> None:
         self._revisions = journal.revisions
         self._transaction = journal.transaction
         self._demo_folder = demo_folder
+        self._on_segments_changed = on_segments_changed
 
     def current(self) -> dict[str, Revision]:
+        """Connectors, segments and the workspace's limits, which share one set of names."""
         return {name: revision for name, revision in self._revisions.newest().items() if revision.settings}
 
     def newest(self, name: str) -> Revision:
@@ -29,10 +35,13 @@ class Configuration:
         return current[name]
 
     def revisions(self, name: str) -> list[Revision]:
-        """Newest first. A removed connector keeps them."""
+        """Newest first. What was removed keeps them."""
         if found := self._revisions.of(name):
             return found
         raise _unknown_name(name, self._revisions.newest())
+
+    def all_revisions(self, limit: int) -> list[Revision]:
+        return self._revisions.recent(limit)
 
     def revision(self, name: str, number: int) -> Revision:
         revisions = self.revisions(name)
@@ -43,34 +52,29 @@ class Configuration:
     def save(
         self, name: str, settings: Settings, message: str, description: str = "", *, base: int, password: str = ""
     ) -> Revision | None:
-        """Save an edit of revision `base`, or of 0 for a new connector. None when it changes nothing."""
+        """Save an edit of revision `base`, or of 0 for something new. None when it changes nothing."""
         settings = with_anchored_paths(settings, Path.cwd())
         _check_message(message)
-        self._check_allowed(name, settings)
-        self._check_base(name, base)
-        if password:
-            # Outside the transaction, because a keyring may keep us waiting.
-            self._store_password(settings.database, password)
-        with self._transaction():
-            self._check_base(name, base)
+        self._check(name, settings, base)
+        # Outside the transaction, because a keyring may keep us waiting.
+        login = self._store_password(name, settings, password) if password else None
+        with self._editing():
+            self._check(name, settings, base)
             changes = self._changes(name, settings)
-            if password:
-                changes.append(self._record_password(settings.database, name, message))
+            if login:
+                changes.append(self._record_password(login, name, message))
             return self._revisions.add(name, settings, changes, message, description) if changes else None
 
     def apply(
         self, named: Mapping[str, Settings], message: str, description: str = "", dry_run: bool = False
     ) -> dict[str, list[Change]]:
         """Save all of them or none. Returns what changes, by name."""
-        changed = {}
-        with self._transaction():
-            for name, settings in named.items():
-                self._check_allowed(name, settings)
-                if changes := self._changes(name, settings):
-                    changed[name] = changes
-                    if not dry_run:
-                        _check_message(message)
-                        self._revisions.add(name, settings, changes, message, description)
+        with self._editing():
+            self._check_allowed(named)
+            changed = {name: changes for name, each in named.items() if (changes := self._changes(name, each))}
+            for name, changes in {} if dry_run else changed.items():
+                _check_message(message)
+                self._revisions.add(name, named[name], changes, message, description)
         return changed
 
     def revert(self, name: str, number: int, message: str = "", description: str = "") -> Revision | None:
@@ -82,66 +86,88 @@ class Configuration:
         return self.save(name, settings, message or f"Revert to revision {number}", description, base=base)
 
     def remove(self, name: str, message: str = "") -> Revision:
+        with self._editing():
+            removed = self.newest(name).settings
+            self._check_allowed({name: None})
+            return self._revisions.add(name, None, diff(removed, None), message or "Remove")
+
+    def set_active(self, name: str, active: bool, message: str = "", description: str = "") -> Revision | None:
+        """None when it is so already."""
         with self._transaction():
-            return self._revisions.add(name, None, diff(self.newest(name).settings, None), message or "Remove")
+            newest = self.newest(name)
+            if not isinstance(newest.settings, ConnectorSettings):
+                raise UsageError(f"{name} is not a connector.")
+            if newest.active == active:
+                return None
+            change, message = (
+                Change("Active", newest.active, active),
+                message or ("Activate" if active else "Deactivate"),
+            )
+            return self._revisions.add(name, newest.settings, [change], message, description, active)
 
     def has_password(self, database: Database) -> bool:
         """Whether one was put in the keyring for this login."""
-        return self._revisions.has_login(secrets.account(database))
+        login = secrets.database_login(database)
+        return login is not None and self._revisions.has_login(login.account)
+
+    def has_secret(self, name: str, settings: Settings) -> bool:
+        """The same for any kind of connector."""
+        login = self._login(name, settings)
+        return login is not None and self._revisions.has_login(login.account)
 
     def would_leave_demo(self, database: Database) -> bool:
-        """The demo reads only its own sample, so that real customers never mix with made-up ones."""
-        if self._demo_folder is None:
-            return False
-        return database.type != "sqlite" or Path(database.name).parent != self._demo_folder
+        return leaves_demo(self._demo_folder, database)
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self._transaction():
+            before = self._revisions.current(Segment)
+            yield
+            changed = self._revisions.current(Segment) != before
+        if changed:
+            self._on_segments_changed()
 
     def _changes(self, name: str, settings: Settings) -> list[Change]:
         current = self.current().get(name)
         return diff(current.settings if current else None, settings)
 
-    def _check_allowed(self, name: str, settings: Settings) -> None:
-        check_name(name)
-        for other in self.current():
-            if other != name and other.casefold() == name.casefold():
-                raise SettingsError(
-                    f"{name} differs from {other} only in letter case.", "Use that name or another.", "name"
-                )
-        if self.would_leave_demo(settings.database):
-            raise SettingsError(
-                "This is the demo workspace, and real data does not belong among its made-up people.",
-                "Add this database in your own workspace: run `hull` without `demo` or `--workspace`.",
-            )
-
-    def _check_base(self, name: str, base: int) -> None:
+    def _check(self, name: str, settings: Settings, base: int) -> None:
         newest, edited = self._revisions.newest().get(name), self._revisions.get(name, base)
-        if newest is None or newest.settings == (edited.settings if edited else None):
-            return
-        if not edited:
-            raise SettingsError(f"The name {name} is taken.", "Choose another.", "name")
-        raise ConflictError(
-            f"{newest.author} saved revision {newest.number} of {name} ({newest.message}) while you were editing.",
-            "Look at that change before you save yours.",
-        )
+        if newest and newest.settings != (edited.settings if edited else None):
+            if not edited:
+                raise SettingsError(f"The name {name} is taken.", "Choose another.", "name")
+            raise ConflictError(
+                f"{newest.author} saved revision {newest.number} of {name} ({newest.message}) while you were editing.",
+                "Look at that change before you save yours.",
+            )
+        self._check_allowed({name: settings})
 
-    def _store_password(self, database: Database, password: str) -> None:
-        if database.type == "sqlite":
-            raise UsageError("A SQLite file has no password.")
-        if database.password_env:
+    def _check_allowed(self, edits: Mapping[str, Settings | None]) -> None:
+        for settings in edits.values():
+            check_stays_in_demo(self._demo_folder, settings)
+        check_together({name: each.settings for name, each in self.current().items() if each.settings}, edits)
+
+    def _login(self, name: str, settings: Settings | None) -> Login | None:
+        return secrets.login_of(settings, self._revisions.connector_id(name))
+
+    def _store_password(self, name: str, settings: Settings, password: str) -> Login:
+        login = self._login(name, settings)
+        if login is None:
+            raise UsageError(f"{name} takes no password.")
+        if login.variable:
             hint = "Clear that setting to use the keyring."
-            raise SettingsError("The password comes from database.password_env.", hint, "database.password_env")
-        secrets.store(database, password, Cancel())
+            raise SettingsError(f"The {login.noun} comes from {login.key}.", hint, login.key)
+        secrets.store(login, password, Cancel())
+        return login
 
-    def _record_password(self, database: Database, through: str, message: str) -> Change:
+    def _record_password(self, login: Login, through: str, message: str) -> Change:
         """The connectors that share the login get a revision too, since their password changed."""
-        account = secrets.account(database)
-        change = Change("Password", "(hidden)" if self.has_password(database) else None, "(changed)")
-        self._revisions.add_login(account)
+        had_one = self._revisions.has_login(login.account)
+        change = Change(login.noun.title(), "(hidden)" if had_one else None, "(changed)")
+        self._revisions.add_login(login.account)
         for name, revision in self.current().items():
-            other = revision.settings
-            if name == through or not other or other.database.type == "sqlite" or other.database.password_env:
-                continue
-            if secrets.account(other.database) == account:
-                self._revisions.add(name, other, [change], message, f"It shares its login with {through}.")
+            if name != through and self._login(name, revision.settings) == login:
+                self._revisions.add(name, revision.settings, [change], message, f"It shares its login with {through}.")
         return change
 
 
@@ -152,4 +178,4 @@ def _check_message(message: str) -> None:
 
 def _unknown_name(name: str, known: Mapping[str, object]) -> UsageError:
     hint = f"Did you mean {nearest(name, known)}?" if known else "Add one in the TUI, or with `hull apply`."
-    return UsageError(f"There is no connector named {name}.", hint)
+    return UsageError(f"There is no connector or segment named {name}.", hint)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
-from hull_tui.errors import UsageError
+from hull_tui.errors import SettingsError, UsageError
+from hull_tui.settings.model import ConnectorSettings, Database, Settings, SqlImporter
 
 DEMO_MARK = "this-is-the-demo"
 
@@ -36,3 +37,17 @@ def prepare(folder: Path) -> Path:
     except OSError as error:
         raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.") from None
     return folder
+
+
+def leaves_demo(demo: Path | None, database: Database) -> bool:
+    """The demo reads only its own sample, so that real customers never mix with made-up ones."""
+    return demo is not None and (database.type != "sqlite" or Path(database.name).parent != demo)
+
+
+def check_stays_in_demo(demo: Path | None, settings: Settings | None) -> None:
+    is_sample = isinstance(settings, SqlImporter) and not leaves_demo(demo, settings.database)
+    if demo and isinstance(settings, ConnectorSettings) and not is_sample:
+        raise SettingsError(
+            "This is the demo workspace, and its made-up people must not mix with real data.",
+            "Add this connector in your own workspace: run `hull` without `demo` or `--workspace`.",
+        )

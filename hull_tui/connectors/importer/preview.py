@@ -45,7 +45,7 @@ def preview(
     journal: Journal, hub: Hub, name: str, settings: SqlImporter, cancel: Cancel, limit: int, timeout: float
 ) -> Preview:
     database = settings.database
-    instants = window.placeholders(settings, journal.runs.last_success(name), datetime.now(UTC), everything=False)
+    instants = window.placeholders(settings, journal.runs.bookmark(name), datetime.now(UTC), everything=False)
     password = password_for(journal, database, cancel)
     started = time.monotonic()
     with hub.spool_file() as path:

@@ -4,11 +4,12 @@ from datetime import datetime
 from pathlib import Path
 
 from hull_tui import databases
+from hull_tui.connectors.changing import change_hub
 from hull_tui.connectors.importer import window
 from hull_tui.connectors.logins import password_for
 from hull_tui.connectors.runner import Job, Progress
 from hull_tui.hub.columns import check_columns
-from hull_tui.hub.commits import Commit, Origin, Outcome
+from hull_tui.hub.commits import Commit, Outcome
 from hull_tui.hub.loading import load
 from hull_tui.hub.session import Session
 from hull_tui.hub.staging import Rules, Staged, latest, rejected_rows, stage
@@ -23,29 +24,28 @@ def rules_of(settings: SqlImporter) -> Rules:
 
 
 def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
-    last = job.journal.runs.last_success(job.run.connector)
+    last = job.journal.runs.bookmark(job.run.connector)
     instants = window.placeholders(settings, last, job.run.started, job.run.mode == "everything")
     used = databases.placeholders_in(settings.query, settings.database.type)
     given = "".join(f", :{name} = {instants[name]:%Y-%m-%d %H:%M:%S} UTC" for name in instants if name in used)
     job.log("info", f"Importing {settings.entity} with revision {job.run.revision}{given}.")
 
     with job.hub.spool_file() as path:
-        spool = _extract(job, settings, instants, path, last.counts["read"] if last and not used else None)
-        waiting = Progress("Waiting for the hub, which another run is using", spool.rows)
-        with job.hub.session(job.cancel, writing=True, on_wait=lambda: job.report(waiting)) as session:
+        spool = _extract(job, settings, instants, path, None if used else last.get("rows"))
+        with job.hub_turn() as session:
             job.report(Progress("Merging", spool.rows))
             staged = stage(session, spool, rules_of(settings))
             _report_faults(job, session, staged)
             highest: datetime | None = job.run.started
             if "last_updated_at" in used and "updated_at" in staged.values:
                 highest = latest(session, staged.values["updated_at"], settings.database.timezone)
-            with session.transaction(keep=not job.run.dry):
-                commit = Commit(session, Origin(job.run.connector, job.run.revision, job.run.id))
+
+            def merge(commit: Commit) -> Outcome:
                 counts = load(commit, staged, rules_of(settings), force, job.log)
                 counts = {"read": spool.rows, **counts, "rejected": staged.rejected}
-                outcome = Outcome(counts, window.bookmark(settings, last, highest))
-                commit.record(outcome)
-    return outcome
+                return Outcome(counts, window.bookmark(settings, last, job.run, highest, spool.rows))
+
+            return change_hub(job, session, merge)
 
 
 def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], path: Path, expected: int | None) -> Spool:

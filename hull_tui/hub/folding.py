@@ -1,4 +1,4 @@
-"""Two steps that writing profiles and writing events share."""
+"""Folding the rows that are about one profile, or one event, into one."""
 
 from hull_tui.hub.session import Session
 
@@ -18,12 +18,3 @@ def folded(session: Session, name: str, source: str, keys: str, aggregates: dict
 def in_order(column: str, overwrite: bool) -> str:
     """The aggregate that gives what applying the rows one after the other would."""
     return f"arg_max_null({column}, row)" if overwrite else f"arg_min({column}, row)"
-
-
-def replace_rows(session: Session, table: str, select: str) -> int:
-    """Put whole rows in the place of those with their hull_id. In DuckDB that is several times faster than UPDATE."""
-    count = session.table("replacements", select)
-    if count:
-        session.run(f"DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM replacements)")
-        session.run(f"INSERT INTO {table} BY NAME FROM replacements")
-    return count

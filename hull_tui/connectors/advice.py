@@ -1,0 +1,71 @@
+"""What a connector's admin should know, and do."""
+
+from dataclasses import dataclass, field
+
+from hull_tui.journal import Journal
+from hull_tui.journal.revisions import Revision
+from hull_tui.journal.runs import Run
+from hull_tui.settings import secrets
+from hull_tui.settings.model import (
+    ConnectorSettings,
+    Firehose,
+    FirehoseExporter,
+    Outgoing,
+    PostgresExporter,
+    SqlImporter,
+    Webhook,
+)
+
+
+@dataclass
+class Advice:
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+
+
+def gaps_in(journal: Journal, name: str, settings: ConnectorSettings) -> list[str]:
+    """What is still to be set up."""
+    needs: dict[str, object] = {}
+    if isinstance(settings, SqlImporter | PostgresExporter):
+        needs["Name its database."] = settings.database.name
+    elif login := secrets.login_of(settings, journal.revisions.connector_id(name)):
+        has_secret = login.variable or journal.revisions.has_login(login.account)
+        needs[f"Give it a secret, with `hull login {name}` or secret_env."] = has_secret
+    if isinstance(settings, SqlImporter):
+        needs["Write its query."] = settings.query
+    if isinstance(settings, Webhook | FirehoseExporter):
+        needs["Give its URL."] = settings.url
+    if isinstance(settings, FirehoseExporter):
+        needs["Give the app ID of the Firehose that it sends to."] = settings.app_id
+    return [remedy for remedy, value in needs.items() if not value]
+
+
+def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
+    """`runs` are its latest real ones, newest first."""
+    advice, settings = Advice(), revision.settings
+    if not revision.active:
+        advice.hints.append(f"It is inactive. `hull activate {revision.name}` resumes it.")
+    if runs:
+        _on_last_run(advice, runs[0])
+    elif not isinstance(settings, Firehose):
+        advice.hints.append("It has not run yet.")
+    if isinstance(settings, SqlImporter) and not journal.runs.bookmark(revision.name).get("whole", True):
+        advice.hints.append("It has read only recent rows so far. Import everything once, to get the older ones.")
+    if isinstance(settings, SqlImporter | Outgoing) and not settings.sync_enabled:
+        advice.hints.append("Sync is off, so it runs only when asked.")
+    return advice
+
+
+def _on_last_run(advice: Advice, run: Run) -> None:
+    if run.status in ("failed", "held", "interrupted"):
+        advice.errors.append(f"Run {run.id}: {run.error}")
+    if run.status == "cancelled":
+        advice.warnings.append(f"Run {run.id} was cancelled.")
+    if rejected := run.counts.get("rejected"):
+        advice.warnings.append(f"Run {run.id} rejected {rejected:,} of its rows. `hull rejects {run.id}` says why.")
+    if run.counts.get("read") == 0:
+        advice.hints.append("The query returned nothing. If there should be rows, check it in the preview.")
+    # A connector leaves these in its report, for as long as they hold.
+    advice.warnings += run.report.get("warnings", [])
+    advice.hints += run.report.get("hints", [])

@@ -1,0 +1,36 @@
+"""What a run of each kind of connector does. Each kind's code, and its libraries, load on first use."""
+
+from collections.abc import Callable
+
+from hull_tui.connectors import importer
+from hull_tui.connectors.health import Connector
+from hull_tui.connectors.runner import Job
+from hull_tui.errors import UsageError
+from hull_tui.hub.commits import Outcome
+from hull_tui.hub.feed import Replay
+from hull_tui.settings.model import Firehose, FirehoseExporter, PostgresExporter, SqlImporter, Webhook
+
+Work = Callable[[Job], Outcome]
+
+
+def syncing(connector: Connector, force: bool) -> Work:
+    settings = connector.settings
+    if isinstance(settings, SqlImporter):
+        return lambda job: importer.run(job, settings, force)
+    if isinstance(settings, Firehose):
+        raise UsageError(f"{connector.name} has nothing to sync: others send to it.", "`hull serve` listens for them.")
+    return delivering(connector, None)
+
+
+def delivering(connector: Connector, replay: Replay | None) -> Work:
+    """Its backlog, or with `replay` the profiles that this names."""
+    settings = connector.settings
+    if isinstance(settings, PostgresExporter):
+        from hull_tui.connectors import exporter
+
+        return lambda job: exporter.deliver(job, settings, replay)
+    if isinstance(settings, Webhook | FirehoseExporter):
+        from hull_tui.connectors import http
+
+        return lambda job: http.deliver(job, settings, replay)
+    raise UsageError(f"{connector.name} sends nothing.", "Name an exporter or a webhook.")

@@ -1,0 +1,36 @@
+"""When a connector is next due."""
+
+from datetime import datetime, timedelta
+from itertools import takewhile
+from typing import Any
+
+from hull_tui.journal.revisions import Revision
+from hull_tui.journal.runs import Run
+from hull_tui.settings.model import Outgoing, SqlImporter
+
+_LONGEST_PAUSE = timedelta(hours=1)
+_FIRST_PAUSE = timedelta(seconds=10)
+_BETWEEN_DELIVERIES = timedelta(seconds=2)
+
+
+def next_run(revision: Revision, runs: list[Run], bookmark: dict[str, Any], hub_head: int) -> datetime | None:
+    """`runs` are its latest real ones, newest first. Time counts from the last, so missed ticks become one run."""
+    settings = revision.settings
+    if not (revision.active and isinstance(settings, SqlImporter | Outgoing) and settings.sync_enabled):
+        return None
+    runs = [run for run in runs if run.mode != "replay"]
+    if not runs:
+        return revision.time
+    last = runs[0]
+    assert last.finished
+    # An edit may be the cure, so only failures since the last one count.
+    failures = len([*takewhile(lambda run: run.status != "ok" and run.revision == revision.number, runs)])
+    backed_off = last.finished + min(_FIRST_PAUSE * 2 ** max(failures - 1, 0), _LONGEST_PAUSE)
+    if isinstance(settings, SqlImporter):
+        on_time = max(last.started + timedelta(minutes=settings.sync_interval_minutes), last.finished)
+        # A run that a person stopped, or that was held, is not tried again early.
+        return backed_off if last.status in ("failed", "interrupted") else on_time
+    if last.status != "ok":
+        return backed_off
+    behind = bookmark.get("cursor", -1) < hub_head or last.revision != revision.number
+    return last.finished + _BETWEEN_DELIVERIES if behind else None
