@@ -1,7 +1,7 @@
 """The Activity area: every run, with its counts, its log and the rows that it rejected."""
 
+from rich.columns import Columns
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -9,8 +9,9 @@ from textual.containers import Vertical
 from hull_tui.journal.logs import LogFilter, LogLine
 from hull_tui.journal.runs import Reject, Run
 from hull_tui.tui.jobs import Job
+from hull_tui.tui.running import counts_of_note
 from hull_tui.tui.state import State
-from hull_tui.tui.text import ago, badge, block, cell, dotted, duration, heading, instant, mark
+from hull_tui.tui.text import ago, badge, block, cell, dotted, duration, facts, heading, instant, mark
 from hull_tui.tui.theme import BAD, GOOD, MUTED, NUMBER, WARN
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.grid import Grid
@@ -30,7 +31,7 @@ class ActivityArea(Split):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._list = Listing("Runs", "No runs yet. Press `1`, then `ctrl+r` on a connector.", classes="master")
-        self._reader, self._rejects = Reader(), Grid()
+        self._reader, self._rejects = Reader(), Grid(widest=120)
         self._rejects.add_class("frame")
         self._rejects.display = False
         self._detail = Vertical(self._reader, self._rejects, classes="detail")
@@ -71,8 +72,8 @@ class ActivityArea(Split):
             return
         self._shown = run, len(lines)
         set_title(self._reader, dotted(f"Run {run.id}", run.connector, f"revision {run.revision}"))
-        log = [heading("Log"), *(log_line(line) for line in lines)]
-        self._reader.show(Group(run_summary(run), run_counts(run), Text(), *log))
+        log = facts((f"{line.time:%H:%M:%S}", log_message(line)) for line in lines)
+        self._reader.show(Group(run_summary(run), run_counts(run), Text(), heading("Log"), log))
         self._rejects.display = bool(rejects)
         self._rejects.show(["row", "reason", "data"], [(str(each.row), each.reason, each.data) for each in rejects])
         total = run.counts.get("rejected", len(rejects))
@@ -82,30 +83,28 @@ class ActivityArea(Split):
 
 def run_summary(run: Run) -> Text:
     took = duration((run.finished - run.started).total_seconds()) if run.finished else ""
-    return dotted(badge(run.status), run.mode.replace("_", " "), instant(run.started), took)
+    return dotted(badge(run.status), run.mode.replace("_", " "), took, instant(run.started), style=MUTED)
 
 
 def run_counts(run: Run) -> RenderableType:
     if not run.counts:
         return block(run.error, MUTED if run.status == "cancelled" else BAD)
-    table = Table.grid(padding=(0, 2))
-    numbers = (
-        Text(f"{count:,}", f"bold {_COUNT_COLOURS.get(name, '') if count else MUTED}")
-        for name, count in run.counts.items()
-    )
-    table.add_row(*numbers)
-    table.add_row(*(Text(name, MUTED) for name in run.counts))
-    return Group(Text(), table)
+    tiles = [
+        Text.assemble((f"{count:,}\n", f"bold {_COUNT_COLOURS.get(name, '')}"), (name, MUTED))
+        for name, count in counts_of_note(run).items()
+    ]
+    return Group(Text(), Columns(tiles, padding=(0, 3)))
 
 
-def log_line(line: LogLine, with_run: bool = False) -> Text:
-    run = f"run {line.run} " if with_run else ""
+def log_message(line: LogLine) -> Text:
     colour = _LEVEL_COLOURS.get(line.level, "")
     level = f"{line.level} " if colour else ""
-    return Text.assemble((f"{line.time:%H:%M:%S} {run}", MUTED), (level, f"bold {colour}"), block(line.message, colour))
+    return Text.assemble((level, f"bold {colour}"), block(line.message, colour))
 
 
 def _entry(run: Run) -> Text:
     outcome = f"{run.counts.get('read', 0):,} rows" if run.status == "ok" else run.status
-    second = dotted(outcome, ago(run.started), style=MUTED)
-    return Text.assemble(mark(run.status), " ", cell(run.connector, style="bold"), (f" #{run.id}\n  ", MUTED), second)
+    rejected = run.counts.get("rejected")
+    first = dotted(cell(run.connector, style="bold"), f"#{run.id}", style=MUTED)
+    second = dotted(Text(f"{rejected:,} rejected", WARN) if rejected else outcome, ago(run.started), style=MUTED)
+    return Text.assemble(mark(run.status), " ", first, "\n  ", second)

@@ -14,7 +14,10 @@ from hull_tui.tui.theme import KEY
 from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Reader
 
-_MOVING = "`tab` moves between panes and fields. Arrows move within them, and so do `j` and `k` in lists."
+_MOVING = (
+    "`tab` moves between panes, and arrows within them, as do `j` and `k` in lists."
+    " Letters and digits are commands only outside text fields."
+)
 
 
 class Help(Dialog[None]):
@@ -26,7 +29,7 @@ class Help(Dialog[None]):
         keys = Table.grid(padding=(0, 2))
         for action in actions(about):
             keys.add_row(Text(" ".join(key_name(key) for key in action.keys[:2]), KEY), Text(action.title))
-        introduction = hint(" ".join(f"{explanation} {_MOVING}".split()), "")
+        introduction = Text(f"{explanation}\n\n" if explanation else "") + hint(_MOVING)
         self._content = Group(introduction, Text(), heading("Keys"), keys)
 
     def content(self) -> ComposeResult:

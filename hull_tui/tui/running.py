@@ -12,7 +12,7 @@ from hull_tui.journal.runs import Run, RunMode
 from hull_tui.printable import printable
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.text import block
-from hull_tui.tui.widgets.dialog import Confirm
+from hull_tui.tui.widgets.dialog import Interruption
 from hull_tui.workspace import Workspace
 
 
@@ -62,7 +62,7 @@ class Running:
             app.notify(f"{name}: nothing was changed.", title="Import cancelled", markup=False)
         elif run.status == "held":
             question = Text.assemble(f"{name} changed nothing.\n\n", block(run.error))
-            dialog = Confirm("This run looks like a mistake", question, "Import anyway", danger=True)
+            dialog = Interruption("This run looks like a mistake", question, "Import anyway", danger=True)
             dialog.ask(app, lambda: self.start(run.connector, run.mode, force=True))
         else:
             self._report_failure(run.connector, run.error)
@@ -82,5 +82,9 @@ class Running:
         self._on_change()
 
 
+def counts_of_note(run: Run) -> dict[str, int]:
+    return {name: count for name, count in run.counts.items() if count or name == "read"}
+
+
 def counts(run: Run) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in run.counts.items() if count or name == "read")
+    return ", ".join(f"{count:,} {name}" for name, count in counts_of_note(run).items())

@@ -41,7 +41,7 @@ def block(text: str, style: str = "") -> Text:
 
 
 def problem(error: HullError) -> Text:
-    return Text.assemble(block(f"✗ {error.message}", BAD), block(f" {error.hint}"))
+    return Text.assemble(block(f"✗ {error.message}", BAD), block(f" {error.hint}".rstrip()))
 
 
 def hint(sentence: str, style: str = MUTED) -> Text:
@@ -59,7 +59,7 @@ def badge(status: str) -> Text:
 
 
 def dotted(*parts: str | Text, style: str = "") -> Text:
-    return Text(" · ", MUTED).join(
+    return Text.assemble((" · ", MUTED)).join(
         Text.assemble((printable(part), style)) if isinstance(part, str) else part for part in parts if part
     )
 

@@ -9,7 +9,7 @@ from textual.widgets.text_area import TextAreaTheme
 GOOD, WARN, BAD, ACCENT, MUTED, NUMBER, KEY = "green", "yellow", "red", "cyan", "bright_black", "blue", "bold yellow"
 ADDED, REMOVED = "green on #16302a", "red on #38202a"
 
-_NIGHT, _INK, _SLATE, _LINE = "#0e1621", "#d5deea", "#7f90a8", "#2b3b52"
+_NIGHT, _INK, _SLATE, _LINE = "#0e1621", "#d5deea", "#8798b0", "#2b3b52"
 _RED, _GREEN, _AMBER, _BLUE, _VIOLET, _TEAL = "#f4798b", "#86d993", "#f2c078", "#82b4ff", "#c4a2f7", "#4fd6c8"
 
 THEME = Theme(
@@ -28,7 +28,7 @@ THEME = Theme(
         "border": _TEAL,
         "border-blurred": _LINE,
         "text-muted": _SLATE,
-        "block-cursor-background": "#1f4b57",
+        "block-cursor-background": "#183f4d",
         "block-cursor-foreground": "#f2f7fc",
         "block-cursor-text-style": "none",
         "block-cursor-blurred-background": "#1a2739",

@@ -71,8 +71,9 @@ class ConnectorsArea(Split):
         return self.state.connectors.get(self._list.current or "")
 
     def reload(self) -> None:
+        if self._list.current and not self._connector:  # it was deleted, maybe with the focus in it
+            self.enter()
         self._list.show({name: self._entry(each) for name, each in self.state.connectors.items()})
-        self.set_class(not self.state.connectors, "-empty")
         if self._arriving in self.state.connectors:
             self._list.select(self._arriving)
             self._arriving = ""
@@ -88,20 +89,16 @@ class ConnectorsArea(Split):
         self.app.push_screen(Setup(self.state, edit), added)
 
     async def on_listing_moved(self) -> None:
-        was = self._views.current
         if view := await self._view():
             await view.show_tab(view.tab)
-        if was is not self._views.current or not view:  # the focus may have been in what is now hidden
-            if self.has_class("-open") and was and was.has_focus_within:
-                self.enter()
-            self.refresh_bindings()
+        self.refresh_bindings()
 
     async def on_listing_opened(self) -> None:
         await self.action_step(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         connector = self._connector
-        if action in ("new", "remove") and self.has_class("-open"):
+        if action == "remove" and self.has_class("-open"):
             return False
         if action in ("save", "discard"):
             return connector is not None and self.state.edit(connector.name).unsaved

@@ -80,5 +80,5 @@ def _control(setting: Setting, text: str) -> Line | Options:
     if setting.key == "url":
         return UrlLine(placeholder="paste one, or fill in the rest")
     if setting.key.startswith("database."):
-        return UrlLine(text)
-    return Line(text, password=setting.key == "password")
+        return UrlLine(text, "–")
+    return Line(text, "–", password=setting.key == "password")

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from hull_tui import databases
 from hull_tui.errors import HullError, SettingsError
 from hull_tui.settings.declaration import Setting, declared
-from hull_tui.settings.model import CONNECTION, GENERAL, LOGIN, SECURITY, Database
+from hull_tui.settings.model import CONNECTION, DEFAULT_PORTS, GENERAL, LOGIN, SECURITY, Database
 from hull_tui.settings.readers import Text as TextReader
 from hull_tui.tui.connectors.field import Field, UrlLine
 from hull_tui.tui.edit import Edit, as_typed
@@ -143,7 +143,9 @@ class Form(Vertical):
 
     def _adapt(self) -> None:
         """Hide what a SQLite file has no use for, and mark what is unsaved."""
-        is_file = self._edit.values()["database.type"] == "sqlite"
+        engine = self._edit.values()["database.type"]
+        is_file = engine == "sqlite"
+        self._fields["database.port"].suggest(str(DEFAULT_PORTS.get(engine, "")))
         for key, field in self._fields.items():
             field.display = not (is_file and field.setting.server_only)
             field.set_class(key in self._edit.changes and self._edit.revision > 0, "-changed")
@@ -151,7 +153,7 @@ class Form(Vertical):
             box.display = any(field.display for field in box.children)
         self._login_job.start(
             lambda _: self._workspace.settings.has_password(self._edit.settings().database),
-            lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "none"),
+            lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "–"),
             lambda _: None,  # a half-typed value, which saving or testing will report
         )
 

@@ -29,7 +29,10 @@ _MODES: dict[RunMode, tuple[str, str, str]] = {
 
 class ImportDialog(Dialog[None]):
     HELP = "An import runs the saved query in the background. It is all or nothing, so cancelling leaves no trace."
-    BINDINGS: ClassVar[Bindings] = [Binding(key, f"start({mode!r})", title) for mode, (key, title, _) in _MODES.items()]
+    BINDINGS: ClassVar[Bindings] = [
+        *(Binding(key, f"start({mode!r})", title) for mode, (key, title, _) in _MODES.items()),
+        Binding("ctrl+c", "back"),
+    ]
     KEYS = "`enter` start  `esc` close"
 
     def __init__(self, state: State, connector: Connector) -> None:
@@ -94,5 +97,6 @@ class ImportDialog(Dialog[None]):
         self._note.say(note)
         self._choices.disabled = False
         # A first sync with a date placeholder would leave the older rows out.
-        self._choices.highlighted = list(_MODES).index("sync" if self._connector.last_run else "everything")
+        run = self._connector.last_run
+        self._choices.highlighted = list(_MODES).index("sync" if run and run.status == "ok" else "everything")
         self._choices.focus()

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.journal.logs import LEVELS, LogFilter, LogLine
-from hull_tui.tui.activity import log_line
+from hull_tui.tui.activity import log_message
 from hull_tui.tui.connectors.tab import ConnectorTab
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
@@ -44,9 +44,8 @@ class LogsTab(ConnectorTab):
 
     def _show(self, lines: list[LogLine]) -> None:
         set_title(self._list, dotted("Logs", f"{self._level} and worse", "times in UTC"))
-        self._list.show(
-            {
-                str(line.id): Text.assemble((f"{line.time:%m-%d} ", MUTED), log_line(line, with_run=True))
-                for line in lines
-            }
-        )
+        self._list.show({str(line.id): _entry(line) for line in lines})
+
+
+def _entry(line: LogLine) -> Text:
+    return Text.assemble((f"{line.time:%m-%d %H:%M:%S} #{line.run} ", MUTED), log_message(line))

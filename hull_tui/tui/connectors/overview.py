@@ -58,10 +58,17 @@ class OverviewTab(ConnectorTab):
         self._status.update(self._status_of(connector))
         self._last.update(Group(run_summary(runs[0]), run_counts(runs[0])) if runs else never)
         self._source.update(_source(connector))
-        run_lines = [(mark(run.status) + f" {run.id}", counts(run) or run.status, ago(run.started)) for run in runs]
+        run_lines = [
+            (mark(run.status) + Text(f" #{run.id}", MUTED), counts(run) or run.status, ago(run.started)) for run in runs
+        ]
         self._runs.update(_lines(run_lines) if runs else hint("None."))
         self._revisions.update(
-            _lines([(Text(f"#{each.number}"), each.message, f"{each.author}, {ago(each.time)}") for each in revisions])
+            _lines(
+                [
+                    (Text(f"#{each.number}", MUTED), each.message, f"{each.author}, {ago(each.time)}")
+                    for each in revisions
+                ]
+            )
         )
         query = connector.settings.query
         self._query.update(

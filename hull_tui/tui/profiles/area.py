@@ -38,7 +38,11 @@ class ProfilesArea(Split):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._search = Line(placeholder="/ Search by email, name or id")
-        self._grid, self._note, self._reader = Grid(by_row=True), Note(classes="empty"), Reader("frame detail")
+        self._grid, self._note, self._reader = (
+            Grid(by_row=True, widest=38),
+            Note(classes="empty"),
+            Reader("frame detail"),
+        )
         self._master = Vertical(self._search, self._note, self._grid, classes="frame master")
         self._finding, self._opening = Job(self), Job(self)
         self._pause: Timer | None = None
@@ -128,7 +132,7 @@ class ProfilesArea(Split):
         rows, index = self._page.rows, self._grid.cursor_row
         if self._finding.running or (rows and rows[index : index + 1] == [self._opened]):
             return
-        if index >= len(rows):
+        if not 0 <= index < len(rows):
             set_title(self._reader, "Profile")
             self._reader.show("")
             return

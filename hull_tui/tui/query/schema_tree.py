@@ -72,7 +72,7 @@ class SchemaTree(Tree[Entry]):
                 (*place, name.text), f"{node.data.sql}.{name.sql}" if in_other_schema and node.data else name.sql
             )
             if len(place) == 2:
-                node.add_leaf(Text.assemble(cell(name.text), " ", cell(name.kind or " ", style=MUTED)), entry)
+                node.add_leaf(Text.assemble("  ", cell(name.text), " ", cell(name.kind or " ", style=MUTED)), entry)
             else:
                 node.add(cell(name.text, style="" if place else "bold"), entry)
         if not names:

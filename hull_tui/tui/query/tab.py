@@ -97,8 +97,10 @@ class QueryTab(ConnectorTab):
 
     def action_live(self) -> None:
         self.edit.live_preview = not self.edit.live_preview
-        self._too_slow, self._tried = False, None
-        self.reload()
+        self._too_slow = False
+        self._show_titles()
+        if self.edit.live_preview:
+            self._preview(LIVE_SECONDS)
 
     def action_schema(self) -> None:
         opening = not self._tree.has_focus
@@ -111,8 +113,9 @@ class QueryTab(ConnectorTab):
             return
         if self.edit.live_preview and not self._too_slow:
             self._preview(LIVE_SECONDS)
-        elif self._settings() and not self._too_slow:
-            self._say(hint("The live preview is off. `ctrl+j` previews, and `F3` turns it on."))
+        elif self._settings():
+            paused = f"The live preview is paused, as this query is slow. `ctrl+j` waits up to {MANUAL_SECONDS} s."
+            self._say(hint(paused if self.edit.live_preview else "The live preview is off. `ctrl+j` previews."))
 
     def _settings(self) -> SqlImporter | None:
         """The edit, if it is fit to preview. If not, the pane says why."""

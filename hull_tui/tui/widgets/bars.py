@@ -4,7 +4,6 @@ import time
 
 from rich.style import Style
 from rich.text import Text
-from textual import events
 from textual.widget import Widget
 
 from hull_tui.tui.keys import actions, key_name
@@ -97,9 +96,6 @@ class KeyBar(Bar):
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
-
-    def on_resize(self, _: events.Resize) -> None:
-        self.refresh()
 
     def render(self) -> Text:
         usable = self.screen.active_bindings  # without the letters that a text field would take

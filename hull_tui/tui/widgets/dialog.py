@@ -57,7 +57,7 @@ class Buttons(HorizontalGroup):
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS: ClassVar[Bindings] = [Binding("y", "yes", "Yes"), Binding("n", "back", "No")]
+    BINDINGS: ClassVar[Bindings] = [Binding("y", "yes", "Yes"), Binding("n", "no", "No")]
     KEYS = "`y` yes  `n` no"
     AUTO_FOCUS = "Buttons Button"
 
@@ -81,3 +81,15 @@ class Confirm(Dialog[bool]):
 
     def action_yes(self) -> None:
         self.answer(True)
+
+    def action_no(self) -> None:
+        self.answer(False)
+
+
+class Interruption(Confirm):
+    """A question that may open in the middle of typing, so no letter answers it."""
+
+    KEYS = "`tab` choose  `enter` confirm  `esc` go back"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("yes", "no")

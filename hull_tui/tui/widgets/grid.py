@@ -19,7 +19,6 @@ from hull_tui.tui.widgets.frame import Reader, set_title
 
 Row = Sequence[str | None]
 
-_WIDEST_CELL = 40
 _NUMBER = re.compile(r"-?\d{1,40}(\.\d{1,40})?")
 
 
@@ -31,12 +30,13 @@ class Grid(DataTable[Text]):
         Binding("y", "copy", "Copy", tooltip="Copy what is under the cursor"),
     ]
 
-    def __init__(self, by_row: bool = False, header_height: int = 1) -> None:
+    def __init__(self, by_row: bool = False, header_height: int = 1, widest: int = 36) -> None:
         super().__init__(
             cursor_type="row" if by_row else "cell",
             header_height=header_height,
             cursor_foreground_priority="renderable",
         )
+        self._widest = widest
         self._names: Sequence[str] = ()
         self._values: Sequence[Row] = ()
 
@@ -46,10 +46,10 @@ class Grid(DataTable[Text]):
         """`notes` go under the columns' names, and `labels` before the rows."""
         self._names, self._values = names, rows
         cursor = self.cursor_coordinate
-        cells = [[_styled(value) for value in row] for row in rows]
+        cells = [[_styled(value, self._widest) for value in row] for row in rows]
         self.clear(columns=True)
         for index, name in enumerate(names):
-            lines = [cell(name, _WIDEST_CELL, "bold"), *notes[index : index + 1]]
+            lines = [cell(name, self._widest, "bold"), *notes[index : index + 1]]
             # Given its width, the table need not be drawn once to find it.
             width = max(text.cell_len for text in (*lines, *(row[index] for row in cells)))
             self.add_column(Text("\n").join(lines), width=width)
@@ -58,7 +58,7 @@ class Grid(DataTable[Text]):
         self.move_cursor(row=cursor.row, column=cursor.column)
 
     def on_data_table_cell_selected(self, event: DataTable.CellSelected) -> None:
-        if event.coordinate.row < len(self._values):
+        if 0 <= event.coordinate.row < len(self._values):
             self.app.push_screen(Inspector(self._names, self._values[event.coordinate.row], event.coordinate.column))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -103,8 +103,8 @@ class Inspector(Dialog[None]):
         self.notify("Copied.", timeout=2)
 
 
-def _styled(value: str | None) -> Text:
-    return cell(value, _WIDEST_CELL, NUMBER if value and _NUMBER.fullmatch(value) else "")
+def _styled(value: str | None, width: int) -> Text:
+    return cell(value, width, NUMBER if value and _NUMBER.fullmatch(value) else "")
 
 
 def _whole(value: str) -> Text:

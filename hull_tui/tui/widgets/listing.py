@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -23,6 +22,7 @@ class Choices(OptionList):
 
 class Listing(Vertical):
     BINDINGS: ClassVar[Bindings] = [
+        Binding("enter", "open", "Open", tooltip="Open this entry"),
         Binding("slash", "filter", "Filter", tooltip="Filter the list"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy this entry's text"),
         Binding("escape", "clear", "Clear filter"),
@@ -55,6 +55,7 @@ class Listing(Vertical):
         if self._entries is None or list(entries.items()) != list(self._entries.items()):
             self._entries = entries
             self._fill()
+            self.refresh_bindings()
 
     def select(self, key: str) -> None:
         self._filter.value, self._filter.display = "", False
@@ -84,7 +85,7 @@ class Listing(Vertical):
             self.current = current
             self.post_message(self.Moved())
 
-    def on_resize(self, _: events.Resize) -> None:
+    def on_resize(self) -> None:
         self._choices.call_after_refresh(self._choices.scroll_to_highlight)
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
@@ -93,7 +94,7 @@ class Listing(Vertical):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()
-        self.post_message(self.Opened())
+        self.action_open()
 
     def on_input_changed(self, event: Line.Changed) -> None:
         event.stop()
@@ -105,7 +106,14 @@ class Listing(Vertical):
         self.action_leave_filter()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"clear": self._filter.display, "copy": bool(self._shown)}.get(action, True)
+        if action == "clear":
+            return self._filter.display
+        if action == "open" and not self.has_class("master"):
+            return False
+        return bool(self._entries)
+
+    def action_open(self) -> None:
+        self.post_message(self.Opened())
 
     def action_filter(self) -> None:
         self._filter.display = True

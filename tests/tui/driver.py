@@ -1,0 +1,79 @@
+"""Using the app as a person does: keys go in, and text comes out on the screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.keys import _character_to_key
+
+from hull_tui.tui.app import HullApp
+
+PATIENCE_SECONDS = 30
+SMALL, LARGE = (80, 24), (160, 48)
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def press(self, *keys):
+        for key in keys:
+            # Pilot's own press waits for the processor to idle, which on a busy machine takes long.
+            self.app.post_message(events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None))
+            await self._settle()
+
+    async def _settle(self):
+        """Until a key has bubbled all the way up, the next one could overtake it."""
+        await self.pilot.pause(0)
+        while self.app.is_running and any(node.message_queue_size for node in (self.app, *self._focus_chain())):
+            await asyncio.sleep(0.001)
+        await self.pilot.pause(0)
+
+    def _focus_chain(self):
+        return (self.app.focused or self.app.screen).ancestors_with_self
+
+    async def type(self, text):
+        await self.press(*text)
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self._settle()
+
+    async def write_query(self, text):
+        await self.press("f7")  # selects all
+        await self.paste(text)
+
+    async def until(self, condition, what="the condition"):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            if self.app._exception:
+                raise self.app._exception
+            assert time.monotonic() < deadline, f"Waited in vain for {what}:\n{self.screen}"
+            await asyncio.sleep(0.03)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.screen for text in texts), texts)
+
+    async def sees_no(self, text):
+        await self.until(lambda: text not in self.screen, f"{text!r} to go")
+
+    async def save(self, message):
+        await self.sees("^s Save")
+        await self.press("ctrl+s")
+        await self.sees("enter save")
+        await self.paste(message)
+        await self.press("enter")
+
+
+@asynccontextmanager
+async def using(workspace, size=SMALL):
+    app = HullApp(workspace)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        user = User(app, pilot)
+        await user.until(lambda: "Last run" in user.screen or "Welcome" in user.screen, "the first screen")
+        yield user

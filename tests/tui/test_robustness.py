@@ -1,0 +1,97 @@
+import random
+import secrets
+
+import pytest
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases import extraction, sqlite
+from hull_tui.errors import HullError
+from hull_tui.tui.connectors.form import Form
+from tests.tui.conftest import add, change, saved
+from tests.tui.driver import LARGE, SMALL, using
+
+HOSTILE = "[/bold]\x1b[2J\x9b\u202e漢"
+AS_SHOWN = "[/bold]␛[2J��漢"
+
+
+async def test_data_is_never_markup_or_terminal_control(shop, monkeypatch):
+    monkeypatch.setenv("HULL_AUTHOR", HOSTILE)
+    query = f"""SELECT 1 AS external_id, '{HOSTILE}' || char(10) || hex(zeroblob(500000)) AS name, 1 AS "[/i]"
+UNION ALL SELECT NULL, '{HOSTILE}', 2"""
+    add(shop, "[/bold]", saved(shop).database, query, description=HOSTILE)
+    change(shop, "[/bold]", HOSTILE, id_prefix="[/b]")
+    async with using(shop, LARGE) as user:
+        for keys, expected in [
+            ([], f"ok · {AS_SHOWN}"),
+            (["e"], f"{AS_SHOWN}↵000"),
+            (["tab", "tab", "right", "enter"], "1,000,015 characters"),
+            (["escape", "s"], f"Description              {AS_SHOWN}"),
+            (["escape", "r"], f"#2 {AS_SHOWN}"),
+            (["ctrl+r"], "Ready to import"),
+            (["s"], "[/bold]: 2 read"),
+            (["l"], "[/i]"),
+            (["n"], "│ [/bold]"),
+            (["escape", "2"], f"─ {AS_SHOWN}"),
+            (["3"], "Rejected rows"),
+        ]:
+            await user.press(*keys)
+            await user.sees(expected)
+            assert not set(user.screen) & set("\x1b\x9b\u202e")
+
+
+async def test_a_failing_job_is_reported_and_the_app_goes_on(shop, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("[/boom]")
+
+    monkeypatch.setattr(shop, "preview", fail)
+    monkeypatch.setattr(shop, "logs", fail)
+    async with using(shop) as user:
+        await user.press("e")
+        await user.sees("✗ Unexpected RuntimeError: [/boom]")
+        await user.press("escape", "l")
+        await user.sees("▌ Unexpected RuntimeError: [/boom]")
+
+
+async def test_a_crash_report_has_no_local_variables(shop, monkeypatch, capfd):
+    token = secrets.token_hex(8)
+
+    def crash(form):
+        password = token
+        raise RuntimeError(f"{len(password)} crashed")
+
+    monkeypatch.setattr(Form, "action_test", crash)
+    with pytest.raises(RuntimeError):
+        async with using(shop) as user:
+            await user.press("s", "f5")
+    report = capfd.readouterr().err
+    assert "16 crashed" in report
+    assert token not in report
+
+
+KEYS = [
+    *"123jjkndoeslruvya/[] .:'",
+    *("enter", "escape", "tab") * 4,
+    *("up", "down", "left", "right", "backspace", "end", "pagedown", "shift+tab"),
+    *("f1", "f2", "f3", "f5", "f8", "ctrl+s", "ctrl+r", "ctrl+t", "ctrl+p", "ctrl+c", "ctrl+z", "ctrl+@"),
+]
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_random_keys_never_crash_the_app(shop, seed, monkeypatch):
+    def refuse(*_, **__):
+        raise HullError("Only SQLite is within reach here.")
+
+    # The keys may type any host name, and nothing should go there.
+    monkeypatch.setattr(extraction, "_engine", lambda database: sqlite if database.type == "sqlite" else refuse())
+    monkeypatch.chdir(shop.folder.parent)
+    shop.sync("people", Cancel())
+    chance = random.Random(seed)
+    async with using(shop, SMALL if seed % 2 else LARGE) as user:
+        for _ in range(120):
+            await user.press(chance.choice(KEYS))
+            if chance.random() < 0.02:
+                await user.pilot.resize_terminal(*chance.choice([SMALL, LARGE, (20, 6)]))
+            if user.app.return_code is not None:  # the palette has Quit in it
+                break
+            assert "Unexpected" not in user.screen
+        assert not user.app.return_code
