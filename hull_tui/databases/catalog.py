@@ -11,15 +11,16 @@ from hull_tui.databases.extraction import extract
 from hull_tui.settings.model import Database
 
 _PATIENCE_SECONDS = 60
+_COLUMNS = """
+    SELECT COLUMN_NAME, {type} FROM INFORMATION_SCHEMA.COLUMNS
+    WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :table ORDER BY ORDINAL_POSITION"""
 
 
 class _Queries(NamedTuple):
     dialect: str  # SQLAlchemy's, which quotes the names
     schemas: str
     tables: str = "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = :schema ORDER BY 1"
-    columns: str = """
-        SELECT COLUMN_NAME, DATA_TYPE FROM INFORMATION_SCHEMA.COLUMNS
-        WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :table ORDER BY ORDINAL_POSITION"""
+    columns: str = _COLUMNS.format(type="DATA_TYPE")
 
 
 _POSTGRES_SCHEMAS = """
@@ -43,9 +44,10 @@ _QUERIES = {
     "mysql": _Queries(
         "mysql",
         """SELECT SCHEMA_NAME FROM INFORMATION_SCHEMA.SCHEMATA
-        WHERE SCHEMA_NAME = DATABASE() OR SCHEMA_NAME NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
+        WHERE SCHEMA_NAME = DATABASE()
+        OR SCHEMA_NAME NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
         ORDER BY SCHEMA_NAME <=> DATABASE() DESC, 1""",
-        columns=_Queries._field_defaults["columns"].replace("DATA_TYPE", "COLUMN_TYPE"),
+        columns=_COLUMNS.format(type="COLUMN_TYPE"),
     ),
     "mssql": _Queries(
         "mssql",

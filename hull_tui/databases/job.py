@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases.statement import Statement
@@ -12,6 +12,8 @@ from hull_tui.settings.model import Database
 _REPORT_SECONDS = 0.2
 _BATCH_BYTES = 1 << 19
 _BATCH_ROWS = 2000
+
+Row = TypeVar("Row")
 
 
 class SpoolWriter:
@@ -33,18 +35,19 @@ class SpoolWriter:
         """How many rows to fetch next: few when they are large, and one past the limit to learn of more."""
         return self._batch if self.limit is None else min(self._batch, self.limit + 1 - self.rows)
 
-    def write_lines(self, lines: Sequence[bytes | memoryview]) -> None:
-        """Rows that are CSV already, with their line ends."""
-        if self.limit is not None and self.rows + len(lines) > self.limit:
-            lines, self.truncated = lines[: self.limit - self.rows], True
-        self.write_block(b"".join(lines), len(lines))
+    def within_limit(self, rows: list[Row]) -> list[Row]:
+        if self.limit is None or self.rows + len(rows) <= self.limit:
+            return rows
+        self.truncated = True
+        return rows[: self.limit - self.rows]
 
     def write_cells(self, columns: Sequence[Sequence[str]]) -> None:
         """Rows as columns of cells that are spelled and quoted already."""
-        self.write_lines([f"{line}\n".encode() for line in map(",".join, zip(*columns, strict=True))])
+        lines = self.within_limit(list(map(",".join, zip(*columns, strict=True))))
+        self.write_block("\n".join([*lines, ""]).encode(), len(lines))
 
     def write_block(self, block: bytes | bytearray, rows: int) -> None:
-        """Whole rows, which the caller has kept within the limit."""
+        """Whole lines of CSV, for rows that are `within_limit`."""
         self._cancel.check()
         if not rows:
             return

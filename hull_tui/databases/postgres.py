@@ -144,7 +144,8 @@ def _copy(pgconn: PGconn, select: str, writer: SpoolWriter) -> None:
         while size > 0:
             lines.append(line)
             size, line = next_line(1)
-        writer.write_lines(lines)
+        lines = writer.within_limit(lines)
+        writer.write_block(b"".join(lines), len(lines))
         if size < 0:
             break
         libpq.receive(pgconn)

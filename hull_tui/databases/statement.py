@@ -32,6 +32,10 @@ class Sql:
                 position = max(token.start, position - len(literal) + len(token.text))
         return position
 
+    def line_start(self, number: int) -> int:
+        """The offset of a line, counted from 1 as servers do."""
+        return sum(len(line) + 1 for line in self.text.split("\n")[: number - 1])
+
 
 class Statement:
     """One SELECT or WITH. Anything else raises QueryError."""

@@ -1,0 +1,180 @@
+"""SQL Server and Azure SQL. The query is never wrapped, as a subquery may have neither WITH nor ORDER BY."""
+
+import os
+import re
+import select
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pymssql
+from pymssql import _mssql
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases import network
+from hull_tui.databases.failures import PERMISSION_HINT, ConnectionLostError, sentence
+from hull_tui.databases.job import Job
+from hull_tui.databases.statement import Sql
+from hull_tui.databases.values import ValueColumn, shortest_single
+from hull_tui.errors import HullError, QueryError
+from hull_tui.settings.model import Database
+from hull_tui.spool import Column
+
+_ERRORS = (pymssql.Error, _mssql.MSSQLException)
+_DENIED = {229, 230, 262, 297, 300, 916}
+_FAILOVER = {596, 40197, 40501, 40613}
+_FATAL_SEVERITY = 20
+
+# There are no read-only transactions. This one is never committed, and ends with the connection.
+_BEGIN = "SET DATEFORMAT ymd; SET ROWCOUNT {limit}; BEGIN TRANSACTION"
+_TYPES = "SELECT column_ordinal, system_type_name FROM sys.dm_exec_describe_first_result_set(N'{query}', NULL, 0)"
+
+_configuring = threading.Lock()
+_waiting = threading.local()
+
+
+def _wait_for_answer(descriptor: int) -> None:
+    """pymssql calls this after it sends a statement. It is the only way to learn the socket."""
+    _waiting.descriptor = descriptor
+    cancel = getattr(_waiting, "cancel", None)
+    while cancel and not select.select([descriptor], [], [], 0.05)[0]:
+        cancel.check()
+
+
+pymssql.set_wait_callback(_wait_for_answer)
+
+
+@contextmanager
+def _connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[Any]:
+    """Yields a cursor. FreeTDS is not safe to cancel from another thread, so that one can only hang up."""
+    with network.route_to(database, cancel) as route:
+        descriptors = []
+
+        def log_in() -> Any:
+            connection = _log_in(route, password)
+            descriptors.append(_waiting.descriptor)
+            return connection
+
+        try:
+            connection = route.open(log_in, cancel)
+        except _ERRORS as error:
+            raise _connection_failure(error, route) from error
+        with closing(connection), network.interruptible(descriptors[0], lambda: None, cancel):
+            _waiting.cancel = cancel
+            try:
+                yield connection.cursor()
+            finally:
+                _waiting.cancel = None
+                with suppress(*_ERRORS):
+                    connection._conn.cancel()
+
+
+def _log_in(route: network.Route, password: str | None) -> Any:
+    database = route.database
+    with _configuration(database):
+        return pymssql.connect(
+            server=route.host.partition("\\")[0] if database.port else route.host,  # a port beats an instance name
+            port=str(route.port),
+            database=database.name,
+            user=database.user,
+            password=password or "",
+            encryption="request" if database.effective_tls == "off" else "require",  # "request" covers the login
+            tds_version="7.4",
+            login_timeout=network.CONNECT_SECONDS,
+            appname="hull",
+            autocommit=True,
+        )
+
+
+@contextmanager
+def _configuration(database: Database) -> Iterator[None]:
+    """FreeTDS checks a certificate only when told to in a file, which a variable of the whole process names."""
+    lines = ["[global]"]
+    if database.effective_tls == "verify":
+        lines += [f"ca file = {network.authorities(database)}", "check certificate hostname = yes"]
+        if database.ssh.host:
+            lines.append(f"certificate hostname = {database.host}")
+    with _configuring, tempfile.NamedTemporaryFile("w", suffix=".conf") as file:
+        print(*lines, sep="\n", file=file, flush=True)
+        os.environ["FREETDSCONF"] = file.name
+        try:
+            yield
+        finally:
+            del os.environ["FREETDSCONF"]
+
+
+def _report(error: BaseException) -> _mssql.MSSQLDatabaseException | None:
+    """The driver's full account, which its DB-API errors are raised from."""
+    cause = error.__cause__ or error.__context__ or error
+    return next((each for each in (error, cause) if isinstance(each, _mssql.MSSQLDatabaseException)), None)
+
+
+def _driver_text(error: Exception) -> str:
+    report = _report(error)
+    lines = re.sub(r"DB-Lib error message \d+, severity \d+:", "", report.text if report else str(error)).splitlines()
+    return "; ".join(dict.fromkeys(filter(None, lines))).replace("Adaptive Server", "SQL Server")
+
+
+def _connection_failure(error: Exception, route: network.Route) -> HullError:
+    report = _report(error)
+    if report and report.messages:
+        return route.failure(" ".join(f"{message.text} [{message.number}]" for message in report.messages))
+    if report and report.number == 20009:
+        return route.failure(_driver_text(error), "port")
+    # FreeTDS gives no reason when a handshake fails.
+    return route.failure(_driver_text(error), "" if route.database.effective_tls == "off" else "tls")
+
+
+@contextmanager
+def _query_errors(sql: Sql | None = None) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise QueryError("A value is not valid text.", "Cast it to varbinary to import its bytes.") from error
+    except _ERRORS as error:
+        report = _report(error)
+        if not report or not report.messages:
+            raise ConnectionLostError(_driver_text(error)) from error
+        first = report.messages[0]
+        if first.number in _FAILOVER or report.severity >= _FATAL_SEVERITY:
+            raise ConnectionLostError(first.text) from error
+        position = sql.typed_position(sql.line_start(first.line)) if sql and first.line and not first.procname else None
+        raise QueryError(sentence(first.text), PERMISSION_HINT if first.number in _DENIED else "", position) from error
+
+
+def greet(database: Database, password: str | None, cancel: Cancel) -> str:
+    with _connect(database, password, cancel) as cursor, _query_errors():
+        cursor.execute("SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), SUSER_SNAME()")
+        ((version, user),) = cursor.fetchall()
+    return network.greeting(database, f"SQL Server {version}", user)
+
+
+def read(job: Job) -> list[Column]:
+    sql, writer = job.statement.render(lambda instant: _literal(instant, job.database)), job.writer
+    with _connect(job.database, job.password, job.cancel) as cursor:
+        with _query_errors():
+            # pymssql widens a real to a float, and cannot say which it was. A bad query gives no types, not an error.
+            cursor.execute(_TYPES.format(query=sql.text.replace("'", "''")))
+            reals = [ordinal - 1 for ordinal, name in cursor.fetchall() if name == "real"]
+            cursor.execute(_BEGIN.format(limit=0 if writer.limit is None else writer.limit + 1))
+        with _query_errors(sql):
+            cursor.execute(sql.text)
+            names = [description[0] for description in cursor.description]
+            job.on_columns(names)
+            columns = [ValueColumn() for _ in names]
+            while not writer.truncated and (rows := cursor.fetchmany(writer.batch)):
+                values: list[Any] = list(zip(*rows, strict=True))
+                for index in reals:
+                    values[index] = [value and shortest_single(value) for value in values[index]]
+                writer.write_cells(list(map(ValueColumn.spell, columns, values)))
+    return [Column(name, column.kind) for name, column in zip(names, columns, strict=True)]
+
+
+def _literal(instant: datetime, database: Database) -> str:
+    """A datetimeoffset column is compared in UTC and others in their own zone. The earlier reading loses no row."""
+    reading = min(instant.astimezone(zone).replace(tzinfo=None) for zone in (UTC, ZoneInfo(database.timezone)))
+    return f"CAST('{reading.isoformat()}' AS datetime2)"

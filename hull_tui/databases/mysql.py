@@ -1,0 +1,207 @@
+"""MySQL and MariaDB. The query is never wrapped, as MariaDB drops the ORDER BY of a subquery."""
+
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pymysql
+from pymysql.constants import ER, FIELD_TYPE
+
+from hull_tui.cancel import Cancel
+from hull_tui.databases import mysql_rows, network
+from hull_tui.databases.failures import PERMISSION_HINT, ConnectionLostError, sentence
+from hull_tui.databases.guard import READ_ONLY_HINT
+from hull_tui.databases.job import Job
+from hull_tui.databases.mysql_wire import Field, Wire
+from hull_tui.databases.statement import Sql
+from hull_tui.errors import QueryError
+from hull_tui.settings.model import Database
+from hull_tui.spool import Column
+
+_KILL_SECONDS = 1.5
+_NO_LIMIT = 2**64 - 1
+_LOST = {1053, 1927, 2006, 2013, 4031}
+_HINTS = {1792: READ_ONLY_HINT, **dict.fromkeys([1044, 1142, 1143, 1227, 1370], PERMISSION_HINT)}
+
+# The server's sql_mode is its dialect, and stays, but for two flags that change how text is read and padded.
+_SETTINGS = """
+    SET SESSION sql_select_limit = {limit}, net_write_timeout = 3600, group_concat_max_len = 1073741824,
+    sql_mode = TRIM(BOTH ',' FROM REPLACE(REPLACE(CONCAT(',', @@sql_mode, ','),
+        ',NO_BACKSLASH_ESCAPES,', ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))
+"""
+_WHICH_SERVER = "SELECT @@hostname, @@server_id"
+
+
+@contextmanager
+def _connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[Wire]:
+    with network.route_to(database, cancel) as route:
+        try:
+            wire = route.open(lambda: _log_in(route, password, network.CONNECT_SECONDS), cancel)
+        except (pymysql.Error, OSError) as error:
+            number, text = _parts(error)
+            raise route.failure(f"{text} [{number}]" if 0 < number < 2000 or number > 2999 else text) from error
+
+        def kill() -> None:
+            with suppress(pymysql.Error, OSError), closing(_log_in(route, password, _KILL_SECONDS)) as other:
+                # Behind a load balancer, this number could be a stranger's connection to another server.
+                if other.ask(_WHICH_SERVER) == server:
+                    other.ask(f"KILL {wire.thread_id}")
+
+        with closing(wire), _query_errors():
+            server = wire.ask(_WHICH_SERVER)
+            wire.wait_without_limit()
+            with network.interruptible(wire.fileno(), kill, cancel):
+                try:
+                    yield wire
+                finally:
+                    if wire.is_running:
+                        kill()
+
+
+def _log_in(route: network.Route, password: str | None, seconds: float) -> Wire:
+    database, is_socket = route.database, route.host.startswith("/")
+    context = None if database.host.startswith("/") else _tls(database)
+    connection = pymysql.connect(
+        host=database.host,  # the certificate is checked against it, also through a tunnel
+        unix_socket=route.host if is_socket else None,
+        database=database.name or None,
+        user=database.user or None,
+        password=(password or "").encode(errors="surrogateescape"),  # as text it would be sent in Latin-1
+        charset="utf8mb4",
+        ssl=context,
+        ssl_disabled=context is None,
+        connect_timeout=seconds,
+        read_timeout=seconds,
+        program_name="hull",
+        defer_connect=True,
+    )
+    line = None
+    if not is_socket:
+        line = socket.create_connection((route.host, route.port), seconds)
+        line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    try:
+        connection.connect(line)
+    except (ValueError, IndexError, AttributeError) as error:
+        raise pymysql.InterfaceError(0, "what answers there does not speak like MySQL") from error
+    return Wire(connection)
+
+
+def _tls(database: Database) -> ssl.SSLContext | None:
+    if database.effective_tls == "off":
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if database.effective_tls == "verify":
+        context.load_verify_locations(network.authorities(database))
+    else:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _parts(error: Exception) -> tuple[int, str]:
+    cause = getattr(error, "original_exception", error)
+    if isinstance(cause, OSError):
+        return 0, cause.strerror or str(cause)
+    return (error.args[0], str(error.args[1])) if len(error.args) == 2 else (0, str(error))
+
+
+@contextmanager
+def _query_errors(sql: Sql | None = None) -> Iterator[None]:
+    try:
+        yield
+    except pymysql.Error as error:
+        number, text = _parts(error)
+        if number in _LOST or number == 0:
+            raise ConnectionLostError(text or "the server hung up") from error
+        if number == ER.PARSE_ERROR and sql and " near '" in text:
+            raise _syntax_error(text, sql) from error
+        raise QueryError(sentence(text), _HINTS.get(number, "")) from error
+
+
+def _syntax_error(text: str, sql: Sql) -> QueryError:
+    """The server quotes the query from the fault on, cut short if that is long, and names the line."""
+    rest, _, line = text.partition(" near '")[2].rpartition("' at line ")
+    query = sql.text.rstrip()
+    if query.endswith(rest):
+        found = len(query) - len(rest)
+    else:
+        found = query.find(rest.removesuffix("..."), sql.line_start(int(line)) if line.isdecimal() else 0)
+    near = f'near "{rest.splitlines()[0][:40]}"' if rest else "at the end of the query"
+    return QueryError(f"Syntax error {near}.", position=sql.typed_position(found) if found >= 0 else None)
+
+
+def greet(database: Database, password: str | None, cancel: Cancel) -> str:
+    with _connect(database, password, cancel) as wire:
+        ((version, user),) = wire.ask("SELECT VERSION(), SUBSTRING_INDEX(USER(), '@', 1)")
+    product = "MariaDB" if "MariaDB" in version else "MySQL"
+    return network.greeting(database, f"{product} {version.partition('-')[0]}", user)
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """The session's time zone: the database's own, or one of its offsets from UTC."""
+
+    zone: ZoneInfo
+    fixed: timezone | None = None
+
+    @property
+    def offset(self) -> str:
+        return datetime.now(self.fixed).isoformat()[-6:] if self.fixed else ""
+
+    def literal(self, instant: datetime) -> str:
+        # The two readings differ only across a change of clocks, where the earlier one loses no row.
+        reading = min(instant.astimezone(zone).replace(tzinfo=None) for zone in (self.zone, self.fixed or self.zone))
+        return f"TIMESTAMP '{reading}'"
+
+
+def read(job: Job) -> list[Column]:
+    with _connect(job.database, job.password, job.cancel) as wire:
+        wire.ask(_SETTINGS.format(limit=_NO_LIMIT if job.writer.limit is None else job.writer.limit + 1))
+        wire.ask("SET SESSION TRANSACTION READ ONLY")  # START TRANSACTION READ ONLY would let DDL through
+        sql = job.statement.render(_Clock(ZoneInfo(job.database.timezone)).literal)
+        with _query_errors(sql):
+            _, fields = wire.prepare(sql.text)
+        if not fields:
+            raise QueryError("The statement returns no rows.", READ_ONLY_HINT)
+        names = [field.name for field in fields]
+        job.on_columns(names)
+        clock = _set_clock(wire, job, fields)
+        text = job.statement.render(clock.literal).text
+        kinds = mysql_rows.copy(wire, text, fields, clock.offset, job.writer)
+        if not wire.is_running:
+            _report_warnings(wire.ask("SHOW WARNINGS LIMIT 5"), job)
+    return list(map(Column, names, kinds))
+
+
+def _set_clock(wire: Wire, job: Job, fields: list[Field]) -> _Clock:
+    """Many servers know no zone names. And in a named zone, a TIMESTAMP is ambiguous when clocks go back."""
+    zone = ZoneInfo(job.database.timezone)
+    if all(field.type_code != FIELD_TYPE.TIMESTAMP for field in fields):
+        ((is_known,),) = wire.ask("SELECT CONVERT_TZ(NOW(), '+00:00', %s) IS NOT NULL", zone.key)
+        if is_known:
+            wire.ask("SET SESSION time_zone = %s", zone.key)
+            return _Clock(zone)
+    # At a placeholder's own offset, it compares exactly with TIMESTAMP and DATETIME alike.
+    now = datetime.now(UTC)
+    moment = max((instant for instant in job.statement.instants.values() if instant.year > 1980), default=now)
+    clock = _Clock(zone, timezone(moment.astimezone(zone).utcoffset() or timedelta()))
+    wire.ask("SET SESSION time_zone = %s", clock.offset)
+    changes_clocks = len({zone.utcoffset(now.replace(month=month, day=1)) for month in (1, 7)}) > 1
+    for field in fields:
+        if changes_clocks and field.type_code == FIELD_TYPE.DATETIME and not field.org_name:
+            job.on_warning(
+                f'If "{field.name}" is computed from a TIMESTAMP or a Unix time, it can be an hour off,'
+                f" as the session runs at UTC{clock.offset} all year. Select that value itself."
+            )
+    return clock
+
+
+def _report_warnings(warnings: tuple[tuple[Any, ...], ...], job: Job) -> None:
+    """MySQL turns a value that it cannot compute or send into NULL, and only warns."""
+    for text in dict.fromkeys(text for level, _, text in warnings if level == "Warning"):
+        job.on_warning(f"The server warns: {sentence(text)}")

@@ -1,0 +1,52 @@
+"""Redshift, which speaks PostgreSQL's protocol but has no COPY to a client, and caps what a cursor may hold."""
+
+from collections.abc import Callable
+
+from psycopg.pq.abc import PGresult
+from psycopg.sql import quote
+
+from hull_tui.databases import libpq
+from hull_tui.databases.job import Job
+from hull_tui.databases.postgres import connect, greet
+from hull_tui.databases.values import double_text, quoted, shortest_single
+from hull_tui.spool import Column, Kind
+
+__all__ = ["greet", "read"]
+
+_SUPER = 4000
+_KINDS = {**libpq.KINDS, _SUPER: Kind.JSON}
+_CHUNK_ROWS = 200
+
+
+def read(job: Job) -> list[Column]:
+    sql = job.statement.render(libpq.instant_literal)
+    with connect(job.database, job.password, job.cancel) as connection, libpq.query_errors(connection):
+        connection.execute("BEGIN READ ONLY")
+        connection.execute(f"SET LOCAL timezone TO {quote(job.database.timezone)}")
+        connection.execute("SET LOCAL datestyle TO 'ISO, MDY'")
+        connection.execute("SET LOCAL extra_float_digits TO 2")
+        pgconn = connection.pgconn
+        shape = libpq.describe(pgconn, sql)
+        names = libpq.column_names(shape)
+        job.on_columns(names)
+        types = [shape.ftype(index) for index in range(shape.nfields)]
+        spellings = list(map(_spelling, types))
+        # Unwrapped, as Redshift need not keep a subquery's order. A preview cancels the rest.
+        pgconn.send_query_params(sql.text.encode(), None)
+        pgconn.set_chunked_rows_mode(_CHUNK_ROWS if job.writer.limit is None else 1)
+        while not job.writer.truncated and (chunk := libpq.next_result(pgconn)):
+            job.writer.write_cells([_cells(chunk, index, spell) for index, spell in enumerate(spellings)])
+    return [Column(name, _KINDS.get(oid, Kind.TEXT)) for name, oid in zip(names, types, strict=True)]
+
+
+def _spelling(oid: int) -> Callable[[str], str]:
+    if oid == libpq.FLOAT4:
+        return lambda text: double_text(shortest_single(float(text)))
+    if oid == libpq.BYTEA:
+        return lambda text: quoted(text.removeprefix("\\x"))
+    return quoted if _KINDS.get(oid, Kind.TEXT) in (Kind.TEXT, Kind.JSON) else str
+
+
+def _cells(chunk: PGresult, column: int, spell: Callable[[str], str]) -> list[str]:
+    value_at = chunk.get_value
+    return ["" if (value := value_at(row, column)) is None else spell(value.decode()) for row in range(chunk.ntuples)]
