@@ -11,7 +11,7 @@ from hull_tui.journal.runs import Reject, Run
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.running import counts_of_note
 from hull_tui.tui.state import State
-from hull_tui.tui.text import ago, badge, block, cell, dotted, duration, facts, heading, instant, mark
+from hull_tui.tui.text import ago, badge, block, cell, counted, dotted, duration, facts, heading, instant, mark
 from hull_tui.tui.theme import BAD, GOOD, MUTED, NUMBER, WARN
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.grid import Grid
@@ -83,7 +83,7 @@ class ActivityArea(Split):
 
 def run_summary(run: Run) -> Text:
     took = duration((run.finished - run.started).total_seconds()) if run.finished else ""
-    return dotted(badge(run.status), run.mode.replace("_", " "), took, instant(run.started), style=MUTED)
+    return dotted(badge(run.status), run.mode, "dry run" if run.dry else "", took, instant(run.started), style=MUTED)
 
 
 def run_counts(run: Run) -> RenderableType:
@@ -103,7 +103,7 @@ def log_message(line: LogLine) -> Text:
 
 
 def _entry(run: Run) -> Text:
-    outcome = f"{run.counts.get('read', 0):,} rows" if run.status == "ok" else run.status
+    outcome = counted(run.counts.get("read", sum(run.counts.values())), "row") if run.status == "ok" else run.status
     rejected = run.counts.get("rejected")
     first = dotted(cell(run.connector, style="bold"), f"#{run.id}", style=MUTED)
     second = dotted(Text(f"{rejected:,} rejected", WARN) if rejected else outcome, ago(run.started), style=MUTED)

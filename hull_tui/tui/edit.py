@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hull_tui.settings.declaration import declared, flatten
 from hull_tui.settings.diff import shown
-from hull_tui.settings.model import Settings
+from hull_tui.settings.model import Database, Settings
 from hull_tui.settings.parsing import parse
 
 
@@ -29,7 +29,7 @@ class Edit:
         return bool(self.changes or self.password)
 
     def values(self) -> dict[str, str]:
-        return as_typed(self.saved) | self.changes
+        return form_values(self.saved) | self.changes
 
     def settings(self) -> Settings:
         return parse(type(self.saved), self.values())
@@ -37,7 +37,7 @@ class Edit:
     def set(self, key: str, text: str) -> None:
         if not self.unsaved:
             self.base = self.revision
-        if text.strip() == as_typed(self.saved)[key]:
+        if text.strip() == form_values(self.saved)[key]:
             self.changes.pop(key, None)
         else:
             self.changes[key] = text
@@ -47,7 +47,7 @@ class Edit:
         if revision <= self.revision:
             return
         self.saved, self.revision = saved, revision
-        now = as_typed(saved)
+        now = form_values(saved)
         self.changes = {key: text for key, text in self.changes.items() if text.strip() != now[key]}
         if not self.unsaved:
             self.base = revision
@@ -95,14 +95,19 @@ class Draft:
 
     def _may_hold_password(self, key: str, text: str) -> bool:
         """People type connection URLs, and passwords, into the wrong field."""
-        if not key.startswith("database."):
+        setting = next(each for each in declared(type(self.edit.saved)) if each.key == key)
+        if getattr(setting.reader, "multiline", False):
             return False
         try:
-            next(each for each in declared(type(self.edit.saved)) if each.key == key).reader.read(text)
+            setting.reader.read(text)
         except ValueError:
             return True
-        return "://" in text or key.endswith("_env")
+        return key.endswith("_env") or (key.startswith("database.") and "://" in text)
 
 
-def as_typed(settings: object) -> dict[str, str]:
+def database_of(settings: Settings) -> Database | None:
+    return getattr(settings, "database", None)
+
+
+def form_values(settings: object) -> dict[str, str]:
     return {key: "" if value is None else shown(value) for key, value in flatten(settings).items()}

@@ -18,6 +18,7 @@ _STATUSES = {
     "running": ("◐", ACCENT),
     "warning": ("▲", WARN),
     "held": ("▲", WARN),
+    "inactive": ("○", MUTED),
     "cancelled": ("○", MUTED),
     "setup_required": ("○", WARN),
 }

@@ -3,7 +3,7 @@ from contextlib import closing
 
 from hull_tui import demo
 from hull_tui.cancel import Cancel
-from hull_tui.settings.model import Database
+from hull_tui.settings.model import Database, Firehose, PostgresExporter
 from hull_tui.workspace import Workspace
 from tests.tui.conftest import QUERY, add, change, saved
 from tests.tui.driver import LARGE, using
@@ -92,6 +92,20 @@ async def test_copy_filter_and_delete(shop):
         await user.sees_no("Delete people_copy?")
         await user.press("d", "y")
         await user.until(lambda: list(shop.settings.current()) == ["people"])
+
+
+async def test_other_kinds_of_connector_have_settings_but_no_query(workspace, vault):
+    workspace.settings.apply({"site": Firehose(), "warehouse": PostgresExporter(user_segments=[])}, "Add both")
+    async with using(workspace, LARGE) as user:
+        await user.sees("firehose", "postgres exporter", "Overview  Settings  Logs")
+        await user.press("e", "ctrl+r", "s")
+        await user.sees("Credentials")
+        await user.paste("0123456789abcdef0123456789abcdef")
+        await user.save("Set the secret")
+        await user.sees("Saved revision 2", "in the keyring")
+        await user.press("escape", "j", "s")
+        await user.sees("What to Send", "hullusers", "User segments            none")
+    assert list(vault.passwords.values()) == ["0123456789abcdef0123456789abcdef"]
 
 
 async def test_an_import_is_not_offered_for_a_query_that_cannot_be_imported(shop):

@@ -9,12 +9,14 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from hull_tui.connectors.health import Connector
+from hull_tui.settings.model import SqlImporter
 from hull_tui.tui.connectors.gallery import Gallery
 from hull_tui.tui.connectors.importing import ImportDialog
 from hull_tui.tui.connectors.saving import save
 from hull_tui.tui.connectors.settings import SettingsTab
 from hull_tui.tui.connectors.setup import Setup
-from hull_tui.tui.connectors.view import TABS, ConnectorView, status_of
+from hull_tui.tui.connectors.summary import purpose, status_of
+from hull_tui.tui.connectors.view import TABS, ConnectorView
 from hull_tui.tui.edit import Edit
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
@@ -102,7 +104,10 @@ class ConnectorsArea(Split):
             return False
         if action in ("save", "discard"):
             return connector is not None and self.state.edit(connector.name).unsaved
-        if action in ("import", "step", "tab", "remove"):
+        if action in ("import", "tab"):
+            kind = TABS[str(parameters[0])].only_for if parameters else SqlImporter
+            return connector is not None and isinstance(connector.settings, kind)
+        if action in ("step", "remove"):
             return connector is not None
         return super().check_action(action, parameters)
 
@@ -115,7 +120,7 @@ class ConnectorsArea(Split):
 
     async def action_step(self, step: int) -> None:
         if view := await self._view():
-            titles = list(TABS)
+            titles = list(view.tabs)
             await self.action_tab(titles[(titles.index(view.tab) + step) % len(titles)])
 
     def action_new(self) -> None:
@@ -162,9 +167,9 @@ class ConnectorsArea(Split):
 
     def _entry(self, connector: Connector) -> Text:
         status, run = status_of(connector), connector.last_run
-        note = {"running": "running", "setup_required": "not set up"}.get(
+        note = {"running": "running", "inactive": "inactive", "setup_required": "not set up"}.get(
             status, ago(run.started) if run else "never run"
         )
         unsaved = self.state.edit(connector.name).unsaved
-        second = dotted(connector.settings.entity, Text("unsaved", WARN) if unsaved else note, style=MUTED)
+        second = dotted(purpose(connector.settings), Text("unsaved", WARN) if unsaved else note, style=MUTED)
         return Text.assemble(mark(status), " ", cell(connector.name, style="bold"), "\n  ", second)

@@ -77,7 +77,7 @@ def _control(setting: Setting, text: str) -> Line | Options:
         return Options(setting.reader.options, text)
     if isinstance(setting.reader, Flag):
         return Options({"on": "On", "off": "Off"}, text)
-    if setting.key == "url":
+    if setting.key == "connection_url":
         return UrlLine(placeholder="paste one, or fill in the rest")
     if setting.key.startswith("database."):
         return UrlLine(text, "–")

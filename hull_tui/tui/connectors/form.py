@@ -1,5 +1,6 @@
 """A connector's settings as a form, generated from their declaration."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,10 +13,10 @@ from textual.widget import Widget
 from hull_tui import databases
 from hull_tui.errors import HullError, SettingsError
 from hull_tui.settings.declaration import Setting, declared
-from hull_tui.settings.model import CONNECTION, DEFAULT_PORTS, GENERAL, LOGIN, SECURITY, Database
+from hull_tui.settings.model import CONNECTION, DEFAULT_PORTS, FILTERS, GENERAL, LOGIN, SECURITY, Database
 from hull_tui.settings.readers import Text as TextReader
 from hull_tui.tui.connectors.field import Field, UrlLine
-from hull_tui.tui.edit import Edit, as_typed
+from hull_tui.tui.edit import Edit, database_of, form_values
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import block, hint, problem
@@ -28,11 +29,17 @@ _NAME = Setting(
     "Name", TextReader(), "", "Connector", "What lists and commands call it, such as app_users.", False, "name"
 )
 _URL = Setting(
-    "Connection URL", TextReader(), "", CONNECTION, "Paste one to fill the form. It is not kept.", False, "url"
+    "Connection URL",
+    TextReader(),
+    "",
+    CONNECTION,
+    "Paste one to fill the form. It is not kept.",
+    False,
+    "connection_url",
 )
 _PASSWORD = Setting("Password", TextReader(), "", LOGIN, "Kept in the system keyring once you save.", True, "password")
 
-_COLUMNS = ((_NAME.form, CONNECTION, LOGIN), (GENERAL, SECURITY))
+_RIGHT_COLUMN = (GENERAL, FILTERS, SECURITY)
 
 
 class Form(Vertical):
@@ -47,7 +54,11 @@ class Form(Vertical):
         self._workspace, self._edit = workspace, edit
         settings = [] if edit.revision else [_NAME]
         for each in declared(type(edit.saved)):
-            settings += [_URL] * (each.key == "database.type") + [each] + [_PASSWORD] * (each.key == "database.user")
+            if each.key == "database.type":
+                settings.append(_URL)
+            elif each.key.endswith("_env"):
+                settings.append(replace(_PASSWORD, label=each.label.removesuffix(" variable"), form=each.form))
+            settings.append(each)
         values = self._values()
         self._fields = {each.key: Field(each, values[each.key]) for each in settings if each.key != "query"}
         self._help, self._result = Note(classes="help"), Note(classes="result")
@@ -55,7 +66,8 @@ class Form(Vertical):
 
     def compose(self) -> ComposeResult:
         with Fields(can_focus=False), Container(classes="columns"):
-            for titles in _COLUMNS:
+            forms = dict.fromkeys(field.setting.form for field in self._fields.values())
+            for titles in ([each for each in forms if each not in _RIGHT_COLUMN], _RIGHT_COLUMN):
                 yield VerticalGroup(*(box for title in titles if (box := self._box(title))))
         yield from (self._result, self._help)
 
@@ -98,14 +110,17 @@ class Form(Vertical):
         self._job.start(lambda _: databases.parse_url(message.url), lambda found: self._fill(*found), self.show_error)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "test":
+            return database_of(self._edit.saved) is not None
         return action != "stop" or self._job.running
 
     def action_test(self) -> None:
         try:
-            database, password = self._edit.settings().database, self._edit.password
+            database, password = database_of(self._edit.settings()), self._edit.password
         except SettingsError as error:
             self.show_error(error)
             return
+        assert database
         self._say(hint("Connecting… `esc` cancels."))
         self._job.start(
             lambda cancel: self._workspace.test_connection(database, cancel, password or None),
@@ -118,7 +133,7 @@ class Form(Vertical):
 
     def _fill(self, found: dict[str, object], password: str | None) -> None:
         # What the URL leaves out goes back to its default, so that nothing lingers from another server.
-        defaults = as_typed(Database())
+        defaults = form_values(Database())
         for key in {"host", "port", "name", "user", *found}:
             self._edit.set(f"database.{key}", str(found.get(key, defaults[key])))
         self._edit.password = password or ""
@@ -143,19 +158,26 @@ class Form(Vertical):
 
     def _adapt(self) -> None:
         """Hide what a SQLite file has no use for, and mark what is unsaved."""
-        engine = self._edit.values()["database.type"]
+        engine = self._edit.values().get("database.type", "")
         is_file = engine == "sqlite"
-        self._fields["database.port"].suggest(str(DEFAULT_PORTS.get(engine, "")))
+        if engine:
+            self._fields["database.port"].suggest(str(DEFAULT_PORTS.get(engine, "")))
         for key, field in self._fields.items():
             field.display = not (is_file and field.setting.server_only)
             field.set_class(key in self._edit.changes and self._edit.revision > 0, "-changed")
         for box in self.query(".frame"):
             box.display = any(field.display for field in box.children)
         self._login_job.start(
-            lambda _: self._workspace.settings.has_password(self._edit.settings().database),
+            lambda _: self._has_stored_password(),
             lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "–"),
             lambda _: None,  # a half-typed value, which saving or testing will report
         )
+
+    def _has_stored_password(self) -> bool:
+        edit, configuration = self._edit, self._workspace.settings
+        if database := database_of(edit.settings()):
+            return configuration.has_password(database)
+        return edit.revision > 0 and configuration.has_secret(edit.name, edit.saved)
 
 
 class Fields(VerticalScroll, inherit_bindings=False):

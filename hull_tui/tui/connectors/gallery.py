@@ -11,6 +11,7 @@ from textual.containers import Grid, VerticalScroll
 from textual.widgets import Static
 
 from hull_tui.settings.model import ENGINES, Database, Settings, SqlImporter
+from hull_tui.tui.connectors.summary import purpose
 from hull_tui.tui.edit import Edit
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
@@ -66,7 +67,7 @@ class Gallery(Dialog[Edit]):
         copies = [
             Template(
                 name,
-                f"{each.settings.entity.title()} · {ENGINES[each.settings.database.type]}",
+                purpose(each.settings).capitalize(),
                 f"{name}_copy",
                 each.settings,
             )

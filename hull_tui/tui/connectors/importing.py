@@ -11,6 +11,7 @@ from hull_tui.connectors.health import Connector
 from hull_tui.connectors.importer.preview import Preview
 from hull_tui.errors import HullError, TimedOutError
 from hull_tui.journal.runs import RunMode
+from hull_tui.settings.model import SqlImporter
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import verdict
@@ -53,19 +54,20 @@ class ImportDialog(Dialog[None]):
         yield from (self._note, self._choices)
 
     def on_mount(self) -> None:
-        connector, run = self._connector, self._connector.last_run
+        connector, settings, run = self._connector, self._connector.settings, self._connector.last_run
+        assert isinstance(settings, SqlImporter)
         has_run = run is not None and run.status == "ok" and run.revision == connector.revision
         if connector.status == "setup_required":
             self._note.say(block(" ".join(["It is not set up yet.", *connector.messages]), WARN))
         elif connector.name in self._state.running.runs:
             self._note.say(Text("It is running already.", WARN))
-        elif has_run or self._state.edit(connector.name).previewed == connector.settings:
-            self._offer(Text(f"✓ Ready to import as {connector.settings.entity}", GOOD))
+        elif has_run or self._state.edit(connector.name).previewed == settings:
+            self._offer(Text(f"✓ Ready to import as {settings.entity}", GOOD))
         else:
             self._note.say(hint("Previewing the saved query first…"))
             workspace = self._state.workspace
             self._job.start(
-                lambda cancel: workspace.preview(connector.name, connector.settings, cancel),
+                lambda cancel: workspace.preview(connector.name, settings, cancel),
                 self._checked,
                 self._failed,
             )
@@ -98,5 +100,7 @@ class ImportDialog(Dialog[None]):
         self._choices.disabled = False
         # A first sync with a date placeholder would leave the older rows out.
         run = self._connector.last_run
-        self._choices.highlighted = list(_MODES).index("sync" if run and run.status == "ok" else "everything")
+        self._choices.highlighted = list(_MODES).index(
+            "sync" if run and run.status == "ok" and not run.dry else "everything"
+        )
         self._choices.focus()

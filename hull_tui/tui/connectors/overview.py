@@ -12,9 +12,11 @@ from hull_tui.connectors.health import Connector
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
 from hull_tui.settings.diff import shown
-from hull_tui.settings.model import ENGINES, Database
+from hull_tui.settings.model import ENGINES, ConnectorSettings, Database, SqlImporter
 from hull_tui.tui.activity import run_counts, run_summary
+from hull_tui.tui.connectors.summary import purpose, status_of
 from hull_tui.tui.connectors.tab import ConnectorTab
+from hull_tui.tui.edit import database_of
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.query.highlighting import highlighted
 from hull_tui.tui.running import counts
@@ -30,14 +32,14 @@ class OverviewTab(ConnectorTab):
     def __init__(self, state: State, name: str) -> None:
         super().__init__(state, name)
         self._job = Job(self)
-        self._status, self._last, self._source = Card("Status"), Card("Last run"), Card("Source")
+        self._status, self._last, self._setup = Card("Status"), Card("Last run"), Card("Setup")
         self._runs, self._revisions, self._query = Card("Recent runs"), Card("Recent revisions"), Card("Saved query")
         self._shown: object = None
 
     def compose(self) -> ComposeResult:
         with Scroll():
             yield self._status
-            yield Container(self._last, self._source, self._runs, self._revisions, classes="cards")
+            yield Container(self._last, self._setup, self._runs, self._revisions, classes="cards")
             yield self._query
 
     def reload(self) -> None:
@@ -54,10 +56,10 @@ class OverviewTab(ConnectorTab):
         if not connector or showing == self._shown:
             return
         self._shown = showing
-        never = hint("It has not run yet. `ctrl+r` imports.")
+        never = hint("It has not run yet.")
         self._status.update(self._status_of(connector))
         self._last.update(Group(run_summary(runs[0]), run_counts(runs[0])) if runs else never)
-        self._source.update(_source(connector))
+        self._setup.update(_setup(connector.settings))
         run_lines = [
             (mark(run.status) + Text(f" #{run.id}", MUTED), counts(run) or run.status, ago(run.started)) for run in runs
         ]
@@ -70,30 +72,32 @@ class OverviewTab(ConnectorTab):
                 ]
             )
         )
-        query = connector.settings.query
-        self._query.update(
-            highlighted(query, connector.settings.database.type) if query else hint("None yet. `e` opens the editor.")
-        )
+        settings = connector.settings
+        self._query.display = isinstance(settings, SqlImporter)
+        if isinstance(settings, SqlImporter):
+            self._query.update(highlighted(settings.query, settings.database.type) or hint("None yet."))
 
     def _status_of(self, connector: Connector) -> RenderableType:
-        lines = [dotted(badge(connector.status), block(connector.settings.description))]
+        lines = [dotted(badge(status_of(connector)), block(connector.settings.description))]
         lines += [block(message) for message in connector.messages]
         if self.edit.unsaved:
             lines.append(hint("It has unsaved changes. `ctrl+s` saves them, and `F8` discards them.", WARN))
-        return Group(*lines, hint("`e` edit the query   `s` settings   `ctrl+r` import"))
+        if isinstance(connector.settings, SqlImporter):
+            lines.append(hint("`e` edit the query   `s` settings   `ctrl+r` import"))
+        return Group(*lines)
 
 
-def _source(connector: Connector) -> Table:
-    settings = connector.settings
-    interval = f"every {counted(settings.sync_interval_minutes, 'minute')}"
-    return facts(
-        [
-            ("Database", dotted(ENGINES[settings.database.type], _address(settings.database))),
+def _setup(settings: ConnectorSettings) -> Table:
+    rows: list[tuple[str, RenderableType]] = [("Kind", purpose(settings))]
+    if isinstance(settings, SqlImporter):
+        rows = [
             ("Imports", f"{settings.entity}, overwrite {shown(settings.overwrite)}"),
             ("Looks back", counted(settings.incremental_days, "day")),
-            ("Sync", interval if settings.sync_enabled else "off"),
+            ("Sync", f"every {counted(settings.sync_interval_minutes, 'minute')}" if settings.sync_enabled else "off"),
         ]
-    )
+    if database := database_of(settings):
+        rows.append(("Database", dotted(ENGINES[database.type], _address(database))))
+    return facts(rows)
 
 
 def _address(database: Database) -> str:

@@ -20,7 +20,7 @@ from hull_tui.journal.revisions import Revision
 from hull_tui.printable import printable
 from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.parsing import check_name
-from hull_tui.tui.edit import Edit
+from hull_tui.tui.edit import Edit, database_of
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
@@ -47,12 +47,12 @@ def save(node: DOMNode, state: State, edit: Edit, then: Callable[[], None] = lam
         check_name(edit.name)
         if not edit.revision and edit.name.casefold() in map(str.casefold, state.connectors):
             raise SettingsError(f"The name {edit.name} is taken.", "Choose another.", "name")
-        database = edit.settings().database
-        if not database.name:
+        database = database_of(edit.settings())
+        if database and not database.name:
             raise SettingsError("Database name is empty.", "Say which database to read.", "database.name")
     except SettingsError as error:
         return error
-    if state.workspace.settings.would_leave_demo(database):
+    if database and state.workspace.settings.would_leave_demo(database):
         _offer_to_leave_demo(node, state, edit)
     else:
         node.app.push_screen(SaveDialog(state, edit), lambda saved: then() if saved else None)

@@ -125,6 +125,7 @@ class QueryTab(ConnectorTab):
         except SettingsError as error:
             self._say(problem(error) + hint(" `ctrl+t` goes to Settings."))
             return None
+        assert isinstance(settings, SqlImporter)
         database = settings.database if settings.database.name else None
         if database != self._catalog.database:
             self._catalog.reset(database)

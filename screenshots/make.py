@@ -1,0 +1,80 @@
+"""Make the screenshots, by driving the real app over the demo: `python screenshots/make.py`."""
+
+import asyncio
+import os
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from hull_tui import demo
+from hull_tui.tui.app import HullApp
+from hull_tui.workspace import Workspace
+
+HERE = Path(__file__).parent
+WIDE, SMALL = (140, 38), (80, 24)
+QUERY = """\
+-- Customers, with what they have spent
+SELECT c.id AS external_id, c.email,
+       c.company_id AS account_id, c.plan,
+       count(a.id) AS orders, round(sum(a.total)) AS spent
+FROM customers c
+LEFT JOIN activity a ON a.customer_id = c.id AND a.total > 0
+WHERE c.updated_at >= :import_start_date
+GROUP BY c.id"""
+
+# Each step is keys to press, and text to wait for.
+SCREENS = {
+    "overview": (WIDE, [("j", "Recent runs")]),
+    "query": (WIDE, [("j e", "Ready to import"), ("f2 j j j right", "company_id integer"), ("f2", "^j Preview")]),
+    "query-80x24": (SMALL, [("j e", "Ready to import"), ("comma space c full_stop c", "city")]),
+    "settings": (WIDE, [("n", "Add a connector"), ("enter", "Database Login"), ("down", "Paste one")]),
+    "gallery": (WIDE, [("n", "Copy a connector")]),
+    "revisions": (WIDE, [("j r", "LEFT JOIN")]),
+    "profiles": (
+        WIDE,
+        [("2", "Identifiers"), ("slash l a r s e n enter", "greta.larsen@k"), ("j j j j j j j", "Events ·")],
+    ),
+    "activity": (WIDE, [("3", "Log"), ("j j", "Rejected rows")]),
+}
+
+
+def shown(app: HullApp) -> str:
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def shoot(workspace: Workspace, name: str, size: tuple[int, int], steps: list[tuple[str, str]]) -> None:
+    app = HullApp(workspace)
+    async with app.run_test(size=size) as pilot:
+        for keys, text in [("", "Recent runs" if size == WIDE else "Last run"), *steps]:
+            await pilot.press(*keys.split())
+            for _ in range(100):
+                await pilot.pause(0.2)
+                if text in shown(app):
+                    break
+            else:
+                raise SystemExit(f"{name}: {text!r} never appeared in\n{shown(app)}")
+        # Rich would have the picture fetch its font from the web.
+        picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
+        picture = picture.replace("Fira Code,", '"DejaVu Sans Mono", Menlo, Consolas,')
+        (HERE / f"{name}.svg").write_text(picture, encoding="utf-8")
+        app.main.state.edit("customers").discard()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["HULL_AUTHOR"] = "ada"
+        workspace = demo.build(Path(folder))
+        os.environ["HULL_AUTHOR"] = "grace"
+        saved = workspace.settings.newest("customers")
+        assert saved.settings
+        edited = replace(saved.settings, query=QUERY, incremental_days=90)
+        why = "Sales wants to rank accounts by revenue."
+        workspace.settings.save("customers", edited, "Add what each customer spent", why, base=saved.number)
+        for name, (size, steps) in SCREENS.items():
+            asyncio.run(shoot(workspace, name, size, steps))
+        workspace.close()
+
+
+if __name__ == "__main__":
+    main()
