@@ -4,6 +4,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from decimal import Decimal
 
@@ -80,3 +81,10 @@ def values(names, *rows):
     columns = ", ".join(f'column{number} AS "{name}"' for number, name in enumerate(names.split(), 1))
     listed = ", ".join(f"({', '.join(map(spelled, row))})" for row in rows)
     return f"SELECT {columns} FROM (VALUES {listed}) AS t"
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)

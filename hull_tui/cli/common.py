@@ -31,6 +31,8 @@ workspace_option = click.option(
     help="The workspace's folder. Default: HULL_WORKSPACE, else your data folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+message_option = click.option("-m", "--message", default="", help="What the revision changes, in a few words.")
+ENTITY = click.Choice(["users", "accounts"], case_sensitive=False)
 NUMBER = click.IntRange(1, 10**15)
 
 

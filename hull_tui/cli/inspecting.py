@@ -5,13 +5,21 @@ import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 import click
 
-from hull_tui.cli.common import NUMBER, command, json_option, open_workspace
+from hull_tui.cancel import Cancel
+from hull_tui.cli.common import NUMBER, cancellable, command, json_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
+from hull_tui.cli.reports import run_as_json, show_report
 from hull_tui.errors import UsageError
 from hull_tui.printable import printable
+
+if TYPE_CHECKING:
+    from hull_tui.connectors.health import Connector
+    from hull_tui.hub.feed import Feed
+    from hull_tui.workspace import Workspace
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -23,19 +31,22 @@ def status(name: str | None, as_json: bool) -> None:
     """Show how connectors are doing."""
     workspace = open_workspace()
     connectors = workspace.connectors() if name is None else [workspace.connector(name)]
+    # For one connector only, since it may mean waiting for the hub.
+    backlog = (
+        None
+        if name is None
+        else cancellable(lambda cancel: workspace.destinations.backlog(connectors[0], cancel, say_waiting))
+    )
     if as_json:
-        reports = [
-            {"kind": each.settings.kind}
-            | {key: getattr(each, key) for key in ("name", "id", "revision", "status", "active", "messages")}
-            for each in connectors
-        ]
-        show_json(reports if name is None else reports[0])
+        keys = ("name", "id", "revision", "status", "active", "messages", "next_run")
+        reports = [{"kind": each.settings.kind} | {key: getattr(each, key) for key in keys} for each in connectors]
+        waiting = {"backlog": backlog.counts | {"removals": backlog.gone}} if backlog else {}
+        show_json(reports if name is None else reports[0] | waiting)
+    elif name is not None:
+        _show_connector(workspace, connectors[0], backlog)
     elif connectors:
-        rows = [
-            (each.name, each.status, each.last_run.started if each.last_run else "never", " ".join(each.messages))
-            for each in connectors
-        ]
-        show_table(["connector", "status", "last run", "messages"], rows)
+        rows = [(each.name, each.settings.kind, *_state(each), next(iter(each.messages), "")) for each in connectors]
+        show_table(["connector", "kind", "status", "last run", "next run", "message"], rows)
     else:
         say("There are no connectors yet. Run `hull` to add one, or `hull demo` to look around.")
 
@@ -48,13 +59,7 @@ def runs(name: str | None, limit: int, as_json: bool) -> None:
     """List runs, newest first."""
     found = open_workspace().runs(name, limit)
     if as_json:
-        keys = ("connector", "revision", "mode", "status", "started", "finished", "error")
-        show_json(
-            [
-                {"run": run.id, "dry_run": run.dry} | {key: getattr(run, key) for key in keys} | run.counts
-                for run in found
-            ]
-        )
+        show_json([run_as_json(run) for run in found])
         return
     rows = [
         (run.id, run.connector, run.started, f"{run.seconds:.1f} s", run.status + " (dry)" * run.dry, run.summary)
@@ -110,6 +115,44 @@ def rejects(run: int, as_json: bool) -> None:
         say(f"Run {run} rejected no rows.")
 
 
+@command
+@click.argument("run", type=NUMBER)
+@json_option
+def report(run: int, as_json: bool) -> None:
+    """Show what a run changed, attribute by attribute."""
+    found = open_workspace().run(run)
+    if as_json:
+        show_json(run_as_json(found) | {"report": found.report})
+    else:
+        show(f"Run {run} of {found.connector}, {found.status}: {found.summary}")
+        show_report(found)
+
+
+def _state(connector: "Connector") -> tuple[str, str, str]:
+    last = when(connector.last_run.started) if connector.last_run else "never"
+    return (
+        connector.status + ("" if connector.active else ", inactive"),
+        last,
+        when(connector.next_run) if connector.next_run else "none",
+    )
+
+
+def _show_connector(workspace: "Workspace", connector: "Connector", backlog: "Feed | None") -> None:
+    from hull_tui.settings.model import PostgresExporter
+
+    name, settings = connector.name, connector.settings
+    show(f"{name}: {settings.kind}, revision {connector.revision}, id {connector.id}")
+    show("Status: {}\nLast run: {}\nNext run: {}".format(*_state(connector)))
+    if backlog:
+        sends = ", ".join(f"{count:,} {entity}" for entity, count in backlog.counts.items())
+        show(f"Backlog: {sends}, {backlog.gone:,} removals")
+    for message in connector.messages:
+        show(f"- {message}")
+    if isinstance(settings, PostgresExporter):
+        show("")
+        show_table(["entity", "attribute", "goes to"], workspace.destinations.column_map(name, settings, Cancel()))
+
+
 def _instant(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
@@ -120,4 +163,4 @@ def _instant(text: str) -> datetime:
         raise UsageError(f"--since cannot read {text!r}.", "Write it like 6h, 2d or 2026-01-31T09:00.") from None
 
 
-COMMANDS = [status, runs, logs, rejects]
+COMMANDS = [status, runs, report, logs, rejects]

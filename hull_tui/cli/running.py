@@ -2,20 +2,22 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from hull_tui.cancel import Cancel
-from hull_tui.cli.common import cancellable, command, json_option, open_workspace
+from hull_tui.cli.common import cancellable, command, json_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
+from hull_tui.cli.reports import run_as_json, show_report
 from hull_tui.errors import HullError, QueryError, UsageError
 from hull_tui.printable import printable
 
 if TYPE_CHECKING:
     from hull_tui.connectors.runner import Progress
-    from hull_tui.journal.runs import RunMode
+    from hull_tui.journal.runs import Run, RunMode
     from hull_tui.workspace import Workspace
 
 _WIDEST_CELL = 48
@@ -72,8 +74,9 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
     def run_each(cancel: Cancel) -> int:
         statuses = []
         for each in workspace.enabled() if name is None else [name]:
+            start = partial(workspace.sync, each, cancel, mode, force, dry=dry_run)
             if not cancel.requested:
-                statuses.append(_sync(workspace, each, cancel, mode, dry_run, force, as_json))
+                statuses.append(perform(workspace, each, start, as_json))
         if not statuses:
             say("No connector has sync enabled.")
         return min(filter(None, statuses), default=0)
@@ -81,30 +84,56 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
     sys.exit(cancellable(run_each))
 
 
-def _sync(
-    workspace: "Workspace", name: str, cancel: Cancel, mode: "RunMode", dry: bool, force: bool, as_json: bool
+@command
+@click.argument("name")
+@click.option("--segment", help="Only this segment's members.")
+@click.option("--user", "users", multiple=True, metavar="KEY", help="Only this user. May be repeated.")
+@click.option("--account", "accounts", multiple=True, metavar="KEY", help="Only this account. May be repeated.")
+@json_option
+def replay(name: str, segment: str | None, users: tuple[str, ...], accounts: tuple[str, ...], as_json: bool) -> None:
+    """Send profiles to an outgoing connector again."""
+    from hull_tui.hub.feed import Replay
+
+    workspace = open_workspace()
+
+    def work(cancel: Cancel) -> int:
+        def ids(keys: tuple[str, ...], entity: str) -> tuple[int, ...]:
+            return tuple(workspace.profiles.find(key, cancel, entity, on_wait=say_waiting)[1] for key in keys)
+
+        whom = Replay(segment, ids(users, "users"), ids(accounts, "accounts"))
+        return perform(workspace, name, partial(workspace.replay, name, whom, cancel), as_json)
+
+    sys.exit(cancellable(work))
+
+
+def perform(
+    workspace: "Workspace", name: str, start: Callable[[Callable[["Progress"], None]], "Run"], as_json: bool
 ) -> int:
+    """Carry out a run with a progress bar, report on it, and return the exit status."""
     from hull_tui.journal.logs import LogFilter
 
-    report: dict[str, object] = {"connector": name, "run": None, "status": "failed", "dry_run": dry}
+    result: dict[str, object] = {"connector": name, "run": None, "status": "failed"}
     try:
-        report |= dict.fromkeys(workspace.connector(name).counted, 0)
         with _progress_bar(name) as on_progress:
-            run = workspace.sync(name, cancel, mode, force, on_progress, dry)
+            run = start(on_progress)
     except HullError as error:
-        report["error"], exit_status = str(error), error.exit_status
+        result["error"], exit_status = str(error), error.exit_status
     else:
-        report |= {"run": run.id, "status": run.status, **run.counts, "error": run.error or None}
+        result |= run_as_json(run) | {"report": run.report}
         exit_status = int(run.status != "ok")
         for line in workspace.logs(LogFilter(run=run.id, level="warning")):
             if line.message != run.error:
                 say(f"Warning: {line.message}")
         if not as_json and not exit_status:
-            show(f"{name}: {run.summary}. {'Dry run' if dry else 'Run'} {run.id} took {run.seconds:.1f} s.")
-    if as_json:
-        show_json(report)
+            show(f"{name}: {run.summary}. {'Dry run' if run.dry else 'Run'} {run.id} took {run.seconds:.1f} s.")
+            if run.dry:
+                show_report(run)
     if exit_status:
-        say(f"Error: {name}: {report['error']}")
+        with suppress(HullError):  # the name may be no connector's
+            result |= dict.fromkeys(workspace.connector(name).counted, 0)
+        say(f"Error: {name}: {result['error']}")
+    if as_json:
+        show_json(result)
     return exit_status
 
 
@@ -141,4 +170,4 @@ def _pointer(query: str, position: int | None) -> str:
     return f"\n{len(before):>4} | {line}\n       {' ' * len(printable(before[-1], lines=True))}^"
 
 
-COMMANDS = [preview, sync]
+COMMANDS = [preview, sync, replay]

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hull_tui.cli.common import NUMBER, command, json_option, open_workspace
+from hull_tui.cancel import Cancel
+from hull_tui.cli.common import NUMBER, command, json_option, message_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
 from hull_tui.errors import UsageError
 
@@ -14,13 +15,12 @@ if TYPE_CHECKING:
     from hull_tui.journal.revisions import Revision
     from hull_tui.settings.diff import Change
 
-_message_option = click.option("-m", "--message", default="", help="What the revision changes, in a few words.")
 _description_option = click.option("--description", default="", help="More about why.")
 
 
 @command
 @click.argument("file", type=click.Path(path_type=Path))
-@_message_option
+@message_option
 @_description_option
 @click.option("--dry-run", is_flag=True, help="Print the diff and save nothing.")
 @json_option
@@ -33,7 +33,8 @@ def apply(file: Path, message: str, description: str, dry_run: bool, as_json: bo
     named = read_file(file)
     if not (message.strip() or dry_run):
         raise UsageError("A revision needs a message.", 'Add -m "What changes".')
-    changed = open_workspace().settings.apply(named, message, description, dry_run)
+    workspace = open_workspace()
+    changed = workspace.settings.apply(named, message, description, dry_run)
     if as_json:
         show_json({name: [asdict(change) for change in changes] for name, changes in changed.items()})
     else:
@@ -41,6 +42,10 @@ def apply(file: Path, message: str, description: str, dry_run: bool, as_json: bo
             show(name)
             _show_changes(changes)
     say(f"{'Would save' if dry_run else 'Saved'}: {', '.join(changed)}." if changed else "Nothing changes.")
+    if not dry_run and any(named[name].kind == "segment" for name in changed):
+        for segment in workspace.segments.statuses(Cancel(), say_waiting):
+            if segment.name in changed and segment.error:
+                say(f"Warning: the segment {segment.name} cannot be evaluated yet: {segment.error}")
 
 
 @command
@@ -57,7 +62,7 @@ def dump() -> None:
 @click.argument("name")
 @click.option("--stdin", is_flag=True, help="Read the password from standard input instead of asking.")
 def login(name: str, stdin: bool) -> None:
-    """Store a connector's password in the system keyring."""
+    """Store a connector's password or secret in the system keyring."""
     if not stdin and not sys.stdin.isatty():
         raise UsageError("There is no terminal to ask on.", "Pipe the password in and add --stdin.")
     settings = open_workspace().settings
@@ -71,9 +76,9 @@ def login(name: str, stdin: bool) -> None:
 
 @command
 @click.argument("name")
-@_message_option
+@message_option
 def remove(name: str, message: str) -> None:
-    """Remove a connector. Its revisions and data stay."""
+    """Remove a connector or segment. Its revisions and data stay."""
     revision = open_workspace().settings.remove(name, message)
     say(f"Removed {name}. `hull revert {name} {revision.number - 1}` brings it back.")
 
@@ -83,7 +88,7 @@ def remove(name: str, message: str) -> None:
 @click.argument("number", type=NUMBER, required=False)
 @json_option
 def revisions(name: str, number: int | None, as_json: bool) -> None:
-    """List a connector's revisions, or show one's diff."""
+    """List revisions, or show one's diff."""
     settings = open_workspace().settings
     listed = [settings.revision(name, number)] if number else settings.revisions(name)
     if as_json:
@@ -102,7 +107,7 @@ def revisions(name: str, number: int | None, as_json: bool) -> None:
 @command
 @click.argument("name")
 @click.argument("number", type=NUMBER)
-@_message_option
+@message_option
 @_description_option
 def revert(name: str, number: int, message: str, description: str) -> None:
     """Bring back a revision's settings, as a new revision."""

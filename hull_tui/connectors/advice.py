@@ -16,6 +16,8 @@ from hull_tui.settings.model import (
     Webhook,
 )
 
+RECENT_RUNS = 12
+
 
 @dataclass
 class Advice:
@@ -54,7 +56,24 @@ def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
         advice.hints.append("It has read only recent rows so far. Import everything once, to get the older ones.")
     if isinstance(settings, SqlImporter | Outgoing) and not settings.sync_enabled:
         advice.hints.append("Sync is off, so it runs only when asked.")
+    for attribute, rival in sorted(_overwritten(runs)):
+        if (attribute, revision.name) in _overwritten(journal.runs.recent(rival, RECENT_RUNS)):
+            advice.hints.append(
+                f"It and {rival} keep overwriting each other's {attribute}."
+                " Rename the column in one query, or turn overwrite off in one."
+            )
     return advice
+
+
+def _overwritten(runs: list[Run]) -> set[tuple[str, str]]:
+    """Each attribute, and whose value of it, that the newest run's revision has replaced."""
+    lines = [
+        line
+        for run in runs
+        if run.revision == runs[0].revision and not run.dry
+        for line in run.report.get("attributes", [])
+    ]
+    return {(line["name"], rival) for line in lines for rival in line["overwrote"]}
 
 
 def _on_last_run(advice: Advice, run: Run) -> None:

@@ -25,7 +25,7 @@ def _apply(job: Job, session: Session, change: Callable[[Commit], Outcome]) -> O
     commit = Commit(session, Origin(job.run.connector, job.run.revision, job.run.id))
     outcome = change(commit)
     commit.record(outcome)
-    return replace(outcome, report=report_on(commit))
+    return replace(outcome, report=outcome.report | report_on(commit))
 
 
 def _carry_out(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from hull_tui.connectors.advice import advice_on, gaps_in
+from hull_tui.connectors.advice import RECENT_RUNS, advice_on, gaps_in
 from hull_tui.connectors.timetable import next_run
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import Revision
@@ -12,8 +12,6 @@ from hull_tui.journal.runs import Run
 from hull_tui.settings.model import ConnectorSettings, Outgoing
 
 Status = Literal["ok", "warning", "error", "setup_required"]
-
-_RECENT_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,10 @@ class Connector:
     last_run: Run | None  # its status is "running" while any process runs it
     next_run: datetime | None  # when the scheduler will run it, which may be past
 
+    def is_due(self, now: datetime) -> bool:
+        running = self.last_run is not None and self.last_run.status == "running"
+        return not running and self.next_run is not None and self.next_run <= now
+
     @property
     def counted(self) -> tuple[str, ...]:
         """What its runs count."""
@@ -39,7 +41,7 @@ class Connector:
 def examine(journal: Journal, revision: Revision, hub_head: int) -> Connector:
     name, settings = revision.name, revision.settings
     assert isinstance(settings, ConnectorSettings)
-    runs = journal.runs.recent(name, _RECENT_RUNS)
+    runs = journal.runs.recent(name, RECENT_RUNS)
     real = [run for run in runs if run.finished and not run.dry]
     status: Status = "setup_required"
     due = None

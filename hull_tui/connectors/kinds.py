@@ -7,7 +7,9 @@ from hull_tui.connectors.health import Connector
 from hull_tui.connectors.runner import Job
 from hull_tui.errors import UsageError
 from hull_tui.hub.commits import Outcome
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.feed import Feed, Replay
+from hull_tui.hub.session import Session
+from hull_tui.journal import Journal
 from hull_tui.settings.model import Firehose, FirehoseExporter, PostgresExporter, SqlImporter, Webhook
 
 Work = Callable[[Job], Outcome]
@@ -34,3 +36,16 @@ def delivering(connector: Connector, replay: Replay | None) -> Work:
 
         return lambda job: http.deliver(job, settings, replay)
     raise UsageError(f"{connector.name} sends nothing.", "Name an exporter or a webhook.")
+
+
+def backlog(journal: Journal, session: Session, connector: Connector) -> Feed | None:
+    """None for a connector that sends nothing."""
+    if isinstance(connector.settings, PostgresExporter):
+        from hull_tui.connectors import exporter
+
+        return exporter.backlog(journal, session, connector.name, connector.settings)
+    if isinstance(connector.settings, Webhook | FirehoseExporter):
+        from hull_tui.connectors import http
+
+        return http.backlog(journal, session, connector.name, connector.settings)
+    return None

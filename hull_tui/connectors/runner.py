@@ -8,7 +8,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.health import Connector
 from hull_tui.errors import AlreadyRunningError, CancelledError, HeldError, HullError
 from hull_tui.hub import Hub
 from hull_tui.hub.commits import Outcome, outcome_of
@@ -51,21 +50,27 @@ class Runner:
 
     def run(
         self,
-        connector: Connector,
+        name: str,
+        revision: int,
         mode: RunMode,
         dry: bool,
         cancel: Cancel,
         on_progress: Callable[[Progress], None],
         work: Callable[[Job], Outcome],
+        is_wanted: Callable[[], bool] = lambda: True,
     ) -> Run:
-        lock = self._lock(connector.name)
+        """`is_wanted` is asked with the lock held, since another scheduler may have just done the work."""
+        lock = self._lock(name)
         try:
             lock.acquire(timeout=0.5)  # long enough to outlast another process's `mend`
         except Timeout:
-            raise AlreadyRunningError(f"{connector.name} is already running.", "Wait for that run to end.") from None
+            raise AlreadyRunningError(f"{name} is already running.", "Wait for that run to end.") from None
         try:
-            self._settle(connector.name, cancel)
-            run = self._journal.runs.start(connector.name, connector.revision, mode, dry)
+            self._settle(name, cancel)
+            if not is_wanted():
+                raise AlreadyRunningError(f"{name} has just run.")
+            self._journal.forgetting.prune(self._journal.revisions.limits())
+            run = self._journal.runs.start(name, revision, mode, dry)
             return self._perform(Job(self._journal, self._hub, run, cancel, on_progress), work)
         finally:
             lock.release()
@@ -82,11 +87,12 @@ class Runner:
     def _perform(self, job: Job, work: Callable[[Job], Outcome]) -> Run:
         try:
             outcome = work(job)
-        except (HullError, OSError) as error:
+        except Exception as error:  # even a bug of ours ends the run with a record, and a hub that has rolled back
+            reason = str(error) if isinstance(error, HullError | OSError) else f"hull failed unexpectedly: {error!r}"
             statuses: dict[type, RunStatus] = {CancelledError: "cancelled", HeldError: "held"}
             status = statuses.get(type(error), "failed")
-            job.log("warning" if status == "cancelled" else "error", str(error))
-            return self._journal.runs.finish(job.run.id, status, error=str(error))
+            job.log("warning" if status == "cancelled" else "error", reason)
+            return self._journal.runs.finish(job.run.id, status, error=reason)
         run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark, report=outcome.report)
         if not run.dry:
             moved = (outcome.counts.get(name, 0) for name in ("read", "users", "accounts", "events"))

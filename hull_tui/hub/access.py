@@ -15,6 +15,7 @@ from hull_tui.errors import HullError
 from hull_tui.hub import schema
 from hull_tui.hub.commits import head
 from hull_tui.hub.session import Session, connect, session_on
+from hull_tui.hub.sql import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -30,6 +31,7 @@ class Hub:
         self._spools = folder / "spool"
         self._spools.mkdir(exist_ok=True)
         self._file_lock = FileLock(self._locks / "hub.lock", thread_local=False)
+        self._rewrite_mark = folder / "rewrite-due"
         self._head_file = folder / "head"
         self._guard = threading.Lock()
         self._publishing = threading.Lock()
@@ -43,13 +45,7 @@ class Hub:
     ) -> Iterator[Session]:
         """Threads share the open hub, one writing at a time. Never nest two, or hold one across network I/O."""
         with ExitStack() as stack:
-            # Whoever holds the gate is next: a busy process cannot keep the hub by joining itself.
-            gate = FileLock(self._locks / "gate.lock")
-            _wait_for(lambda: _try(gate), cancel, on_wait)
-            try:
-                _wait_for(self._join, cancel, on_wait)
-            finally:
-                gate.release()
+            self._take_turn(self._join, cancel, on_wait)
             stack.callback(self._leave)
             assert self._connection
             session = stack.enter_context(session_on(self._connection, cancel))
@@ -65,6 +61,28 @@ class Hub:
         finally:
             self._writer.release()
             self._publish_head()
+
+    @contextmanager
+    def closed(self, cancel: Cancel, on_wait: Callable[[], None]) -> Iterator[list[Path]]:
+        """The hub's files, which nobody has open for the length of the block."""
+        lock = FileLock(self._file_lock.lock_file)
+        self._take_turn(lambda: _try(lock), cancel, on_wait)
+        try:
+            yield [
+                file
+                for file in (self._file, self._file.with_suffix(".duckdb.wal"), self._rewrite_mark)
+                if file.exists()
+            ]
+        finally:
+            lock.release()
+
+    def rewrite_on_close(self) -> None:
+        """Deleted rows stay in DuckDB's file until it is written anew. The mark outlives a crash."""
+        self._rewrite_mark.touch()
+
+    @property
+    def awaits_rewrite(self) -> bool:
+        return self._rewrite_mark.exists()
 
     def head(self) -> int:
         """The newest commit's number, without opening the hub. After a crash it lags until the hub is next opened."""
@@ -110,6 +128,15 @@ class Hub:
                         file.unlink()
                     folder.rmdir()
 
+    def _take_turn(self, attempt: Callable[[], bool], cancel: Cancel, on_wait: Callable[[], None]) -> None:
+        """Whoever holds the gate is next, so a busy process cannot keep the hub by joining itself."""
+        gate = FileLock(self._locks / "gate.lock")
+        _wait_for(lambda: _try(gate), cancel, on_wait)
+        try:
+            _wait_for(attempt, cancel, on_wait)
+        finally:
+            gate.release()
+
     def _join(self) -> bool:
         with self._guard:
             if not self._sessions:
@@ -142,10 +169,27 @@ class Hub:
             self._sessions -= 1
             if not self._sessions and self._connection:
                 try:
-                    self._connection.close()
+                    self._close(self._connection)
                 finally:
                     self._connection = None
                     self._file_lock.release()
+
+    def _close(self, connection: "DuckDBPyConnection") -> None:
+        import duckdb
+
+        # A rewrite that fails, as on a full disk, keeps its mark and is tried at the next close.
+        with connection, suppress(duckdb.Error, OSError):
+            if not self.awaits_rewrite:
+                return
+            with self.spool_file() as fresh:
+                session = Session(connection, Cancel())
+                session.make_room(session.one("SELECT count(*) FROM store.attributes"))
+                session.run(
+                    f"ATTACH {literal(str(fresh))} AS fresh; COPY FROM DATABASE hub TO fresh; DETACH fresh; CHECKPOINT"
+                )
+                connection.close()
+                fresh.replace(self._file)
+            self._rewrite_mark.unlink()
 
 
 def _try(lock: FileLock) -> bool:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub, user_sql
 from hull_tui.hub.conditions import compile_condition
+from hull_tui.hub.explaining import Merge, Version, merges, versions
 from hull_tui.hub.schema import ACCOUNTS, ENTITIES, USERS, Entity, attributes_of
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal, quoted
+from hull_tui.hub.times import from_epoch
 from hull_tui.hub.values import as_text
 
 _MOST_LISTED = 50
@@ -47,6 +49,9 @@ class Profile:
     member_count: int
     events: list[Event]  # the newest
     event_count: int
+    segments: list[str]
+    versions: dict[str, list[Version]]  # by attribute or identifier: the current value, then earlier ones
+    merges: list[Merge]
 
 
 def find_profiles(
@@ -57,6 +62,7 @@ def find_profiles(
     after: int = 0,
     limit: int = 100,
     on_wait: Callable[[], None] = lambda: None,
+    segment: str | None = None,
 ) -> ProfilePage:
     """Those whose identifiers or name contain the text, oldest first, from the hull_id `after` on."""
     kind = ENTITIES[entity]
@@ -67,6 +73,8 @@ def find_profiles(
             condition = " OR ".join(f"contains({each}, {literal(text)})" for each in searched)
             if kind is USERS:
                 condition += f" OR list_contains(anonymous_ids, {literal(search.strip())})"
+        if segment:
+            condition = f"({condition}) AND list_contains(hull_segments, {literal(segment)})"
         return _page(session, kind, condition, after, limit)
 
 
@@ -80,28 +88,35 @@ def matching(session: Session, entity: str, where: str, limit: int) -> ProfilePa
 def open_profile(
     hub: Hub, entity: str, hull_id: int, cancel: Cancel, on_wait: Callable[[], None] = lambda: None
 ) -> Profile | None:
-    kind = ENTITIES[entity]
     with hub.session(cancel, on_wait=on_wait) as session, session.transaction(keep=False):
-        attributes = attributes_of(session, kind)
-        session.make_room(len(attributes))
-        identifiers = {"hull_id": "hull_id::VARCHAR", "external_id": "external_id", kind.contact: kind.contact}
-        if kind is USERS:
-            identifiers["anonymous_ids"] = "nullif(array_to_string(anonymous_ids, ', '), '')"
-        shown = identifiers | {name: as_text(quoted(name), attributes[name].type.kind) for name in sorted(attributes)}
-        found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity} WHERE hull_id = {hull_id}")
-        if not found:
-            return None
-        known = [(name, value) for name, value in zip(shown, found[0], strict=True) if value is not None]
-        named, others = (
-            [each for each in known if each[0] in identifiers],
-            [each for each in known if each[0] in attributes],
-        )
-        if kind is ACCOUNTS:
-            members = _page(session, USERS, f"hull_account_id = {hull_id}", 0, _MOST_LISTED)
-            return Profile(named, others, None, members.rows, members.total, [], 0)
-        link = session.one(f"SELECT hull_account_id FROM users WHERE hull_id = {hull_id}")
-        account = _page(session, ACCOUNTS, f"hull_id = {link}", 0, 1).rows[0] if link else None
-        return Profile(named, others, account, [], 0, *_events(session, hull_id))
+        return read_profile(session, entity, hull_id)
+
+
+def read_profile(session: Session, entity: str, hull_id: int) -> Profile | None:
+    kind = ENTITIES[entity]
+    attributes = attributes_of(session, kind)
+    session.make_room(len(attributes))
+    identifiers = {"hull_id": "hull_id::VARCHAR", "external_id": "external_id", kind.contact: kind.contact}
+    if kind is USERS:
+        identifiers["anonymous_ids"] = "nullif(array_to_string(anonymous_ids, ', '), '')"
+    shown = identifiers | {name: as_text(quoted(name), attributes[name].type.kind) for name in sorted(attributes)}
+    found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity} WHERE hull_id = {hull_id}")
+    if not found:
+        return None
+    known = [(name, value) for name, value in zip(shown, found[0], strict=True) if value is not None]
+    named, others = (
+        [each for each in known if each[0] in identifiers],
+        [each for each in known if each[0] in attributes],
+    )
+    segments = session.one(f"SELECT hull_segments FROM {entity} WHERE hull_id = {hull_id}")
+    past = (segments, versions(session, kind, hull_id), merges(session, kind, hull_id))
+    if kind is ACCOUNTS:
+        members = _page(session, USERS, f"hull_account_id = {hull_id}", 0, _MOST_LISTED)
+        return Profile(named, others, None, members.rows, members.total, [], 0, *past)
+    link = session.one(f"SELECT hull_account_id FROM users WHERE hull_id = {hull_id}")
+    account = _page(session, ACCOUNTS, f"hull_id = {link}", 0, 2).rows[0] if link else None
+    events, event_count = _events(session, hull_id)
+    return Profile(named, others, account, [], 0, events, event_count, *past)
 
 
 def _page(session: Session, entity: Entity, condition: str, after: int, limit: int, source: str = "") -> ProfilePage:
@@ -111,7 +126,9 @@ def _page(session: Session, entity: Entity, condition: str, after: int, limit: i
         FROM {source} WHERE ({condition}) AND hull_id > {after} ORDER BY hull_id LIMIT {limit}""")
     whole = not after and len(rows) < limit
     total = len(rows) if whole else session.one(f"SELECT count(*) FROM {source} WHERE {condition}")
-    return ProfilePage(total, [ProfileRow(id_, key, contact, name, _time(at)) for id_, key, contact, name, at in rows])
+    return ProfilePage(
+        total, [ProfileRow(id_, key, contact, name, from_epoch(at)) for id_, key, contact, name, at in rows]
+    )
 
 
 def _name(session: Session, entity: Entity) -> str:
@@ -126,10 +143,5 @@ def _events(session: Session, hull_id: int) -> tuple[list[Event], int]:
     rows = session.run(f"""
         SELECT epoch(timestamp), event, source, properties, count(*) OVER ()
         FROM events WHERE hull_user_id = {hull_id} ORDER BY timestamp DESC, hull_id DESC LIMIT {_MOST_LISTED}""")
-    events = [Event(_time(at), event, source, properties) for at, event, source, properties, _ in rows]
+    events = [Event(from_epoch(at), event, source, properties) for at, event, source, properties, _ in rows]
     return events, rows[0][-1] if rows else 0
-
-
-def _time(seconds: float) -> datetime:
-    """The nearest that Python can hold."""
-    return datetime.fromtimestamp(min(max(seconds, -62135500000), 253402200000), UTC)

@@ -21,7 +21,7 @@ def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) ->
         return 0
     both = "replaced old FULL JOIN replacements new USING (hull_id)"
     differs = {
-        column: f"(old.{column} IS DISTINCT FROM new.{column} OR old.{column}_stamp IS DISTINCT FROM new.{column}_stamp)"
+        column: " OR ".join(f"old.{each} IS DISTINCT FROM new.{each}" for each in (column, f"{column}_stamp"))
         for column in part.columns
     }
     [changed] = session.run(f"SELECT {', '.join(f'bool_or({each})' for each in differs.values())} FROM {both}")

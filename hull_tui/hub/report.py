@@ -2,16 +2,20 @@
 
 from typing import Any
 
-from hull_tui.hub.commits import Commit
+from hull_tui.hub.commits import Commit, writer_of
 from hull_tui.hub.history import spelled, values_at
-from hull_tui.hub.schema import ENTITIES, Entity, Part, attributes_of, parts_of
+from hull_tui.hub.schema import ENTITIES, Entity, Part, attributes_of, field_names, parts_of
 
 _SAMPLES = 3
 _SAMPLE_LENGTH = 80
 
 
 def report_on(commit: Commit) -> dict[str, Any]:
-    """`attributes`: entity, name, set, replaced, cleared, samples. `types`: entity, name, old (None if new), new."""
+    """Lists of objects, for JSON.
+
+    attributes   entity, name, set, replaced, cleared, samples (hull_id, old, new), overwrote (other connectors)
+    types        entity, name, old (None for a new attribute), new
+    """
     session = commit.session
     retyped = session.run(f"""
         SELECT entity, name, r.kind, a.kind FROM store.retypings r JOIN store.attributes a USING (entity, name)
@@ -30,12 +34,19 @@ def _attribute_lines(commit: Commit, entity: Entity) -> list[dict[str, Any]]:
     ):
         return []
     attributes = attributes_of(session, entity)
-    names = {"contact": entity.contact, "account_id": "account link"} | {a.column: a.name for a in attributes.values()}
+    names = field_names(entity, attributes)
     session.table(
         "before",
         f"FROM ({values_at(entity.name, commit.seq - 1)}) SEMI JOIN (FROM touched WHERE NOT is_new) USING (hull_id)",
     )
     altered = {field for (field,) in session.run("SELECT DISTINCT field FROM before")}
+    overwrote = dict(
+        session.run(f"""
+            SELECT field, list_sort(list(DISTINCT connector))
+            FROM store.history JOIN store.writers ON id = {writer_of("old_stamp")}
+            WHERE entity = '{entity.name}' AND seq = {commit.seq} AND new_stamp = {commit.stamp} AND old IS NOT NULL
+                AND NOT {commit.wrote("old")} AND field != 'anonymous_ids' GROUP BY field""")
+    )
     lines = []
     for part in parts_of(entity, attributes):
         filled = _filled_in_new_profiles(commit, part)
@@ -44,7 +55,15 @@ def _attribute_lines(commit: Commit, entity: Entity) -> list[dict[str, Any]]:
             were_set, replaced, cleared, samples = changes.get(column, (0, 0, 0, []))
             if filled[column] or were_set or replaced or cleared:
                 counts = {"set": filled[column] + were_set, "replaced": replaced, "cleared": cleared}
-                lines.append({"entity": entity.name, "name": names.get(column, column), **counts, "samples": samples})
+                lines.append(
+                    {
+                        "entity": entity.name,
+                        "name": names[column],
+                        **counts,
+                        "samples": samples,
+                        "overwrote": overwrote.get(column, []),
+                    }
+                )
     return lines
 
 

@@ -132,6 +132,13 @@ def parts_of(entity: Entity, attributes: dict[str, Attribute]) -> list[Part]:
     return [Part(entity, number, columns) for number, columns in parts.items()]
 
 
+def field_names(entity: Entity, attributes: dict[str, Attribute]) -> dict[str, str]:
+    """What users call each stamped column."""
+    renamed = {"contact": entity.contact, "account_id": "hull_account_id"}
+    built_in = {column: renamed.get(column, column) for column in entity.fields}
+    return built_in | {attribute.column: name for name, attribute in attributes.items()}
+
+
 def all_parts(entity: Entity, attributes: dict[str, Attribute]) -> str:
     joins = [f"LEFT JOIN {part.table} USING (hull_id)" for part in parts_of(entity, attributes)[1:]]
     return " ".join([entity.table, *joins])

@@ -106,7 +106,8 @@ def count_moves(session: Session) -> dict[str, Moves]:
 
 def member_counts(session: Session) -> dict[str, int]:
     listed = " UNION ALL ".join(f"SELECT segments FROM {entity.table}" for entity in ENTITIES.values())
-    groups = f"SELECT unnest(string_split(segments, {BETWEEN_ITEMS})) AS name, n FROM (SELECT segments, count(*) AS n FROM ({listed}) GROUP BY 1)"
+    alike = f"SELECT segments, count(*) AS n FROM ({listed}) GROUP BY 1"
+    groups = f"SELECT unnest(string_split(segments, {BETWEEN_ITEMS})) AS name, n FROM ({alike})"
     return dict(session.run(f"SELECT name, sum(n) FROM ({groups}) GROUP BY 1"))
 
 

@@ -11,12 +11,14 @@ from pathlib import Path
 from hull_tui.hub import identifiers, times
 from hull_tui.hub.casts import Values, cast, decimal_size, first_holding
 from hull_tui.hub.columns import IDENTIFIERS, clean_name, one_of, roles
+from hull_tui.hub.erased import is_erased
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 from hull_tui.hub.values import MOST_DIGITS, TEXT, ValueType, as_text
 from hull_tui.spool import Kind, Spool
 
 _SPECIAL = ("external_id", "contact", "anonymous_id", "account_id", "event", "timestamp", "event_id")
+_ERASED = "this person was erased"
 _READ_DIRECTLY = (Kind.INTEGER, Kind.FLOAT, Kind.BOOLEAN)
 
 
@@ -38,7 +40,8 @@ class Staged:
     impossible: dict[str, int]  # dates and times that became NULL, by column name
 
 
-def stage(session: Session, spool: Spool, rules: Rules) -> Staged:
+def stage(session: Session, spool: Spool, rules: Rules, scratch: bool = False) -> Staged:
+    """A `scratch` session has no hub behind it."""
     session.make_room(len(spool.columns), spool.longest_row)
     names = [clean_name(column.name) for column in spool.columns]
     raw = {name: (f"c{number}", spool.columns[number].kind) for number, name in enumerate(names)}
@@ -52,12 +55,14 @@ def stage(session: Session, spool: Spool, rules: Rules) -> Staged:
     cleaned += [f"{column} IS NOT NULL AS had_{column}" for column in dated.values()]
     as_read = ", ".join(f"{literal(name)}, {column}" for name, (column, _) in raw.items())
     types = {column: ValueType(kind).sql if kind in _READ_DIRECTLY else "VARCHAR" for column, kind in others.values()}
+    erased = is_erased(session, renamed.values()) if rules.entity != "accounts" and not scratch else "false"
     # A file is as quick as a temporary table, numbers the rows too, and leaves the memory to the joins.
     file = spool.path.with_suffix(".parquet")
     session.run(f"""
         COPY (SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
-                     CASE WHEN reason IS NOT NULL THEN json_object({as_read})::VARCHAR END AS as_read
-              FROM (SELECT *, {_reason(rules.entity, special, renamed)} AS reason
+                     CASE WHEN reason = '{_ERASED}' THEN '{{}}'
+                          WHEN reason IS NOT NULL THEN json_object({as_read})::VARCHAR END AS as_read
+              FROM (SELECT *, {_reason(rules.entity, special, renamed, erased)} AS reason
                     FROM (SELECT *, {", ".join(cleaned)} FROM {_reader(spool, types)})))
         TO {literal(str(file))} (compression uncompressed, dictionary_size_limit 0, write_bloom_filter false,
                                  row_group_size {_row_group_size(spool)})""")
@@ -128,8 +133,8 @@ def _value(column: str, kind: Kind, zone: str) -> str:
     return times.spooled_instant(column, zone) if kind is Kind.TIMESTAMP else column
 
 
-def _reason(entity: str, special: dict[str, tuple[str, Kind]], renamed: dict[str, str]) -> str:
-    reasons = {
+def _reason(entity: str, special: dict[str, tuple[str, Kind]], renamed: dict[str, str], erased: str) -> str:
+    reasons = {erased: _ERASED} | {
         f"contains({column}, chr(0))": f"{name} holds a NUL character"
         for name, (column, kind) in special.items()
         if kind is Kind.TEXT

@@ -1,5 +1,7 @@
 """SQL that reads dates and instants. Each expression is NULL for what is impossible."""
 
+from datetime import UTC, datetime
+
 from hull_tui.hub.sql import literal
 
 ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
@@ -35,6 +37,11 @@ def any_instant(text: str, zone: str) -> str:
         WHEN regexp_full_match({text}, '{_DATE_OR_SECONDS}') THEN NULL
         WHEN abs({number}) < 1e11 THEN make_timestamptz(CAST({number} * 1000000 AS BIGINT))
         WHEN abs({number}) < 1e13 THEN make_timestamptz(CAST({number} * 1000 AS BIGINT)) END"""
+
+
+def from_epoch(seconds: float) -> datetime:
+    """The nearest instant that Python can hold."""
+    return datetime.fromtimestamp(min(max(seconds, -62135500000), 253402200000), UTC)
 
 
 def _with_era(text: str) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hull_tui.journal import inbox, outbox
+from hull_tui.journal.forgetting import Forgetting
 from hull_tui.journal.logs import Logs
 from hull_tui.journal.revisions import Revisions
 from hull_tui.journal.runs import Runs
@@ -15,9 +16,12 @@ class Journal:
         store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}")
         self.transaction = store.transaction
         self.close = store.close
+        self.copy_to = store.copy_to
+        self.version = store.version
         self.revisions = Revisions(store)
         self.runs = Runs(store)
         self.logs = Logs(store)
+        self.forgetting = Forgetting(store)
         self.traffic = Traffic(store)
         self.inbox = inbox.Inbox(store)
         self.outbox = outbox.Outbox(store)

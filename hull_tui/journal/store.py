@@ -31,11 +31,13 @@ CREATE TABLE runs (
     report TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX runs_by_connector ON runs (connector, id);
+CREATE INDEX runs_by_end ON runs (finished);
 CREATE INDEX runs_in_progress ON runs (id) WHERE status = 'running';
 CREATE TABLE logs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, run INTEGER NOT NULL,
     time TEXT NOT NULL, level TEXT NOT NULL, message TEXT NOT NULL
 );
+CREATE INDEX logs_by_time ON logs (time);
 CREATE TABLE rejects (
     run INTEGER NOT NULL, row INTEGER NOT NULL, reason TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run, row)
 );
@@ -84,6 +86,13 @@ class Store:
             self._db.execute("BEGIN IMMEDIATE")
             with self._db:
                 yield
+
+    def version(self) -> tuple[int, int]:
+        """Differs after any write, by this process or another."""
+        return self.run("PRAGMA data_version")[0][0], self._db.total_changes
+
+    def copy_to(self, path: Path) -> None:
+        self.run("VACUUM INTO ?", str(path))
 
     def close(self) -> None:
         with self._lock:

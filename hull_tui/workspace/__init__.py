@@ -1,26 +1,33 @@
 """The API that the command line and the TUI call. Every method may block, and is safe from any thread."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hull_tui import databases
 from hull_tui.cancel import Cancel
-from hull_tui.connectors import kinds
+from hull_tui.connectors import kinds, undoing
 from hull_tui.connectors.health import Connector, examine
 from hull_tui.connectors.importer.preview import Preview, preview
-from hull_tui.connectors.logins import password_for
+from hull_tui.connectors.logins import password_for, secret_for
 from hull_tui.connectors.runner import Progress, Runner
 from hull_tui.errors import UsageError
-from hull_tui.hub import Hub
+from hull_tui.hub import Hub, history
+from hull_tui.hub.commits import head
 from hull_tui.hub.feed import Replay
 from hull_tui.hub.query import Result, query
+from hull_tui.hub.segments import states
+from hull_tui.hub.undo import commit_of
 from hull_tui.journal import Journal
 from hull_tui.journal.logs import LogFilter, LogLine
 from hull_tui.journal.runs import Reject, Run, RunMode
-from hull_tui.settings.model import ConnectorSettings, Database, Outgoing, SqlImporter
+from hull_tui.settings.model import ConnectorSettings, Database, Outgoing, PostgresExporter, Segment, SqlImporter
+from hull_tui.workspace.backup import back_up
 from hull_tui.workspace.configuration import Configuration
-from hull_tui.workspace.folder import DEMO_MARK, prepare
+from hull_tui.workspace.destinations import Destinations
+from hull_tui.workspace.folder import DEMO_MARK, JOURNAL, prepare
+from hull_tui.workspace.profiles import Profiles
 from hull_tui.workspace.segments import Segments
 
 
@@ -28,11 +35,14 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = prepare(folder)
         self.is_demo = (self.folder / DEMO_MARK).exists()
-        self._journal = Journal(self.folder / "journal.sqlite")
+        self._journal = Journal(self.folder / JOURNAL)
         self.hub = Hub(self.folder)
         self.segments = Segments(self._journal, self.hub)
         self.settings = Configuration(self._journal, self.folder if self.is_demo else None, self.segments.catch_up)
+        self.profiles = Profiles(self._journal, self.hub)
+        self.destinations = Destinations(self._journal, self.segments)
         self._runner = Runner(self.folder, self._journal, self.hub)
+        self._kept_up: object = None
 
     def close(self) -> None:
         self._journal.close()
@@ -90,14 +100,95 @@ class Workspace:
         connector = self.ready_connector(name)
         if not (connector.active or dry):
             raise UsageError(f"{name} is inactive.", f"`hull activate {name}` resumes it.")
-        return self._runner.run(connector, mode, dry, cancel, on_progress, kinds.syncing(connector, force))
+        return self._runner.run(
+            name, connector.revision, mode, dry, cancel, on_progress, kinds.syncing(connector, force)
+        )
 
     def replay(
         self, name: str, whom: Replay, cancel: Cancel, on_progress: Callable[[Progress], None] = lambda progress: None
     ) -> Run:
         """Send profiles again, within the connector's filter, even while it is inactive."""
         connector = self.ready_connector(name)
-        return self._runner.run(connector, "replay", False, cancel, on_progress, kinds.delivering(connector, whom))
+        if whom.segment and not isinstance(self.settings.newest(whom.segment).settings, Segment):
+            raise UsageError(f"{whom.segment} is not a segment.")
+        return self._runner.run(
+            name, connector.revision, "replay", False, cancel, on_progress, kinds.delivering(connector, whom)
+        )
+
+    def sync_if_due(self, name: str, cancel: Cancel) -> Run | None:
+        connector = self.connector(name)
+        if not connector.is_due(datetime.now(UTC)):
+            return None
+        work = kinds.syncing(connector, force=False)
+        return self._runner.run(
+            name,
+            connector.revision,
+            "sync",
+            False,
+            cancel,
+            lambda progress: None,
+            work,
+            lambda: self.connector(name) == connector,
+        )
+
+    def undo(
+        self,
+        run: int,
+        cancel: Cancel,
+        dry: bool = False,
+        on_progress: Callable[[Progress], None] = lambda progress: None,
+    ) -> Run:
+        """Take an import back. A dry one says what that would do."""
+        undone = self.run(run)
+        if undone.mode == "undo":
+            raise UsageError(f"Run {run} is an undo itself.", "To have the data back, run the import again.")
+        with self.hub.session(cancel) as session:
+            commit_of(session, run, self._journal.revisions.limits().history_days)
+        revision = self.settings.revisions(undone.connector)[0].number
+        return self._runner.run(
+            undone.connector, revision, "undo", dry, cancel, on_progress, lambda job: undoing.run(job, undone)
+        )
+
+    def keep_up(self, cancel: Cancel) -> None:
+        """What time alone makes due: segments on time or on Firehose events, and retention."""
+        limits = self._journal.revisions.limits()
+        self._journal.forgetting.prune(limits)
+        today = datetime.now(UTC).date()
+        if self._kept_up == (self.hub.head(), today):
+            return
+        with self.segments.session(cancel) as session, self.hub.writing(session):
+            history.forget(session, limits.history_days)
+            on_time = any(state.clock for state in states(session).values())
+            self._kept_up = None if on_time else (head(session), today)
+
+    def version(self) -> object:
+        """Differs once any process has changed anything. It is cheap to ask."""
+        return self._journal.version(), self.hub.head()
+
+    def serving_firehose(self, host: str, port: int) -> AbstractContextManager[str]:
+        """Listens for the length of the block, which gets the URL."""
+        from hull_tui.connectors import firehose
+
+        return firehose.serving(self._journal, self.hub, host, port)
+
+    def check_secret(self, connector: Connector, cancel: Cancel) -> None:
+        if isinstance(connector.settings, SqlImporter | PostgresExporter):
+            self.password(connector.settings.database, cancel)
+        else:
+            secret_for(self._journal, connector.name, connector.settings, cancel)
+
+    def back_up(self, target: Path, cancel: Cancel, on_wait: Callable[[], None] = lambda: None) -> None:
+        back_up(self._journal, self.hub, target, cancel, on_wait)
+
+    def traffic(self, name: str, hours: int) -> list[tuple[int, int]]:
+        """Rows and API calls in each hour, up to now."""
+        return self._journal.traffic.hourly(name, hours)
+
+    def run(self, number: int) -> Run:
+        self._runner.mend()
+        if run := self._journal.runs.get(number):
+            return run
+        raise UsageError(f"There is no run {number}, or it is past its retention.", "`hull runs` lists them.")
 
     @contextmanager
     def query(
@@ -119,6 +210,4 @@ class Workspace:
         return self._journal.logs.find(wanted, limit)
 
     def rejects(self, run: int, limit: int = -1) -> list[Reject]:
-        if not self._journal.runs.get(run):
-            raise UsageError(f"There is no run {run}.", "`hull runs` lists them.")
-        return self._journal.runs.rejects(run, limit)
+        return self._journal.runs.rejects(self.run(run).id, limit)

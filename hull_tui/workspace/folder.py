@@ -9,6 +9,7 @@ from hull_tui.errors import SettingsError, UsageError
 from hull_tui.settings.model import ConnectorSettings, Database, Settings, SqlImporter
 
 DEMO_MARK = "this-is-the-demo"
+JOURNAL = "journal.sqlite"
 
 
 def chosen_folder(option: Path | None = None) -> Path:
@@ -25,7 +26,7 @@ def prepare(folder: Path) -> Path:
     folder = folder.expanduser().absolute()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / "journal.sqlite").exists():
+        if not (folder / JOURNAL).exists():
             # A mistyped `--workspace .` must not lock others out of a folder that has another use.
             if any(
                 not each.name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_"))

@@ -99,7 +99,7 @@ def _staged_rows(
     # Repeated names cannot be imported, but the rows are still worth seeing.
     unique = [name if name not in names[:number] else f"{name} #{number}" for number, name in enumerate(names)]
     renamed = [replace(column, name=name) for column, name in zip(spool.columns, unique, strict=True)]
-    staged = stage(session, replace(spool, columns=renamed), rules)
+    staged = stage(session, replace(spool, columns=renamed), rules, scratch=True)
     columns, cells = [], ["reason"]
     for name, key in zip(names, unique, strict=True):
         if key in staged.special:

@@ -17,6 +17,7 @@ from hull_tui.settings.model import SqlImporter
 from hull_tui.spool import Spool
 
 _MOST_REJECTS_KEPT = 100_000
+_NO_EVENT_ID = "The query has no event_id, so an event that changes at the source arrives as a second one. Select one."
 
 
 def rules_of(settings: SqlImporter) -> Rules:
@@ -40,10 +41,12 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
             if "last_updated_at" in used and "updated_at" in staged.values:
                 highest = latest(session, staged.values["updated_at"], settings.database.timezone)
 
+            hints = [_NO_EVENT_ID] if settings.entity == "events" and "event_id" not in staged.special else []
+
             def merge(commit: Commit) -> Outcome:
                 counts = load(commit, staged, rules_of(settings), force, job.log)
                 counts = {"read": spool.rows, **counts, "rejected": staged.rejected}
-                return Outcome(counts, window.bookmark(settings, last, job.run, highest, spool.rows))
+                return Outcome(counts, window.bookmark(settings, last, job.run, highest, spool.rows), {"hints": hints})
 
             return change_hub(job, session, merge)
 

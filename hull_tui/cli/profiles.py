@@ -1,0 +1,115 @@
+"""Commands about what is in the hub: profile, segments, attributes and shared-emails."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from hull_tui.cancel import Cancel
+from hull_tui.cli.common import ENTITY, cancellable, command, json_option, open_workspace, say_waiting
+from hull_tui.cli.output import show, show_json, show_table, when
+
+if TYPE_CHECKING:
+    from hull_tui.hub.browse import Profile, ProfileRow
+    from hull_tui.hub.explaining import Source
+
+
+@command
+@click.argument("key")
+@json_option
+def profile(key: str, as_json: bool) -> None:
+    """Show a user or account, and who set each value."""
+    from dataclasses import asdict
+
+    from hull_tui.hub.browse import read_profile
+    from hull_tui.hub.lookup import find_one
+
+    workspace = open_workspace()
+
+    def work(cancel: Cancel) -> "tuple[str, Profile | None]":
+        with workspace.segments.session(cancel, say_waiting) as session:
+            entity, hull_id = find_one(session, key, or_hull_id=True)
+            return entity, read_profile(session, entity, hull_id)
+
+    entity, found = cancellable(work)
+    assert found
+    if as_json:
+        named = {"identifiers": dict(found.identifiers), "attributes": dict(found.attributes)}
+        show_json({"entity": entity} | asdict(found) | named)
+    else:
+        _show_profile(entity, found)
+
+
+@command
+@json_option
+def segments(as_json: bool) -> None:
+    """List the segments, and how many are in each."""
+    workspace = open_workspace()
+    found = cancellable(lambda cancel: workspace.segments.statuses(cancel, say_waiting))
+    rows = [(each.name, each.settings.entity, each.members, each.settings.where, each.error) for each in found]
+    _show_rows(["name", "entity", "members", "where", "error"], rows, as_json)
+
+
+@command
+@click.argument("entity", type=ENTITY, default="users")
+@json_option
+def attributes(entity: str, as_json: bool) -> None:
+    """List the attributes, with their types and sources."""
+    from hull_tui.hub.statistics import attribute_summaries
+
+    with open_workspace().hub.session(Cancel(), on_wait=say_waiting) as session:
+        found = attribute_summaries(session, entity)
+    _show_rows(["name", "type", "filled", "sources"], [(a.name, a.type, a.filled, a.sources) for a in found], as_json)
+
+
+@command
+@json_option
+def shared_emails(as_json: bool) -> None:
+    """List the emails that several external ids have."""
+    from hull_tui.hub import statistics
+
+    with open_workspace().hub.session(Cancel(), on_wait=say_waiting) as session:
+        found = statistics.shared_emails(session)
+    _show_rows(["email", "users", "external_ids"], [(e.email, e.count, e.external_ids) for e in found], as_json)
+
+
+def _show_rows(headings: list[str], rows: Sequence[Sequence[object]], as_json: bool) -> None:
+    if as_json:
+        show_json([dict(zip(headings, row, strict=True)) for row in rows])
+    else:
+        show_table(headings, [[", ".join(each) if isinstance(each, list) else each for each in row] for row in rows])
+
+
+def _show_profile(entity: str, found: "Profile") -> None:
+    show(f"{entity}/{dict(found.identifiers)['hull_id']}\n")
+    rows = [
+        (name if not age else "  before", version.value, *_source(version.source))
+        for name, versions in found.versions.items()
+        for age, version in enumerate(versions)
+    ]
+    show_table(["attribute", "value", "set by", "revision", "run", "time"], rows)
+    show(f"\nSegments: {', '.join(found.segments) or 'none'}")
+    if found.account:
+        show(f"Account: {_known_as('accounts', found.account)}")
+    for merge in found.merges:
+        by = f"{merge.source.connector} at {when(merge.source.time)}"
+        show(f"Merged in: {entity}/{merge.hull_id} {merge.known_as}, by {by}")
+    if found.members:
+        show(
+            f"\nMembers: {found.member_count:,}" + "".join(f"\n  {_known_as('users', each)}" for each in found.members)
+        )
+    if found.events:
+        show(f"\nEvents: {found.event_count:,}, newest first")
+        events = [(each.time, each.event, each.source, each.properties) for each in found.events]
+        show_table(["time", "event", "source", "properties"], events)
+
+
+def _source(source: "Source") -> tuple[object, ...]:
+    return source.connector, source.revision or "", source.run or "", source.time
+
+
+def _known_as(entity: str, row: "ProfileRow") -> str:
+    return "  ".join(filter(None, [f"{entity}/{row.hull_id}", row.external_id, row.contact, row.name]))
+
+
+COMMANDS = [profile, segments, attributes, shared_emails]

@@ -1,0 +1,89 @@
+"""Commands that take data out of the hub: undo, erase and drop-attribute. Each asks first."""
+
+import sys
+
+import click
+
+from hull_tui.cli.common import ENTITY, NUMBER, cancellable, command, json_option, open_workspace, say_waiting
+from hull_tui.cli.output import say, show, show_json
+from hull_tui.cli.running import perform
+from hull_tui.errors import CancelledError, HullError, UsageError
+from hull_tui.printable import printable
+
+_yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+_NOT_REWRITTEN = "The data is deleted, but traces stay in the hub's file, which could not be written anew."
+
+
+@command
+@click.argument("run", type=NUMBER)
+@_yes_option
+@click.option("--dry-run", is_flag=True, help="Only show what it would do.")
+@json_option
+def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Take an import back, except what has changed since."""
+    workspace = open_workspace()
+    name = workspace.run(run).connector
+
+    def attempt(dry: bool, as_json: bool) -> int:
+        return cancellable(
+            lambda cancel: perform(workspace, name, lambda report: workspace.undo(run, cancel, dry, report), as_json)
+        )
+
+    if not (yes or dry_run):
+        if failed := attempt(dry=True, as_json=False):
+            sys.exit(failed)
+        _confirm(f"Undo run {run} of {name}?")
+    sys.exit(attempt(dry_run, as_json))
+
+
+@command
+@click.argument("key")
+@_yes_option
+@json_option
+def erase(key: str, yes: bool, as_json: bool) -> None:
+    """Remove a person for good, and keep imports from bringing them back."""
+    from dataclasses import asdict
+
+    workspace = open_workspace()
+    profiles = workspace.profiles
+    _, hull_id = cancellable(lambda cancel: profiles.find(key, cancel, "users", on_wait=say_waiting))
+    if not yes:
+        plan = cancellable(lambda cancel: profiles.erase(hull_id, cancel, dry=True, on_wait=say_waiting))
+        _confirm(f"Erase {', '.join(plan.identifiers) or key}, with {plan.events:,} events? This cannot be undone.")
+    erasure = cancellable(lambda cancel: profiles.erase(hull_id, cancel, on_wait=say_waiting))
+    if as_json:
+        show_json(asdict(erasure))
+    else:
+        show("\n".join([f"Erased the user, with {erasure.events:,} events.", *erasure.destinations]))
+    _check_rewritten(workspace.hub.awaits_rewrite)
+
+
+@command
+@click.argument("entity", type=ENTITY)
+@click.argument("name")
+@_yes_option
+def drop_attribute(entity: str, name: str, yes: bool) -> None:
+    """Remove an attribute from profiles and history for good."""
+    workspace = open_workspace()
+    if not yes:
+        _confirm(f"Drop {name} from all {entity}? This cannot be undone.")
+    writers = cancellable(lambda cancel: workspace.profiles.drop_attribute(entity, name, cancel, say_waiting))
+    say(f"Dropped {name}. Warehouses empty its column at their next delivery.")
+    if writers:
+        say(f"Warning: it came from {', '.join(writers)}. Take it out there, or the next run brings it back.")
+    _check_rewritten(workspace.hub.awaits_rewrite)
+
+
+def _check_rewritten(awaits_rewrite: bool) -> None:
+    if awaits_rewrite:
+        raise HullError(_NOT_REWRITTEN, "Free some disk space; hull tries again each time it uses the hub.")
+
+
+def _confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise UsageError(question, "There is no terminal to ask on, so add --yes.")
+    if not click.confirm(printable(question), err=True):
+        raise CancelledError
+
+
+COMMANDS = [undo, erase, drop_attribute]

@@ -1,0 +1,84 @@
+"""Writing values from history back into profiles."""
+
+from hull_tui.hub.attributes import retype, save_catalog
+from hull_tui.hub.casts import Values, cast, first_holding
+from hull_tui.hub.commits import Commit
+from hull_tui.hub.history import rewrite
+from hull_tui.hub.schema import Attribute, Entity, Part, attributes_of, parts_of
+from hull_tui.hub.values import TEXT
+from hull_tui.spool import Kind
+
+
+def make_room_for_old_values(commit: Commit, entity: Entity, seq: int) -> None:
+    """A later change of type took no account of the values that commit `seq` had replaced."""
+    session = commit.session
+    attributes = attributes_of(session, entity)
+    scope = f"entity = '{entity.name}' AND seq"
+    retyped = {name for (name,) in session.run(f"SELECT name FROM store.retypings WHERE {scope} > {seq}")}
+    for name, attribute in attributes.items():
+        if name in retyped or attribute.type.kind is Kind.DECIMAL:
+            olds = f"""(SELECT {_comparable("old", attribute)} AS old FROM store.history
+                        WHERE {scope} = {seq} AND field = '{attribute.column}')"""
+            stored = Values(entity.part(attribute.part), attribute.column, attribute.type)
+            holding = first_holding(session, attribute.type.kind, Values(olds, "old", TEXT), stored)
+            attributes[name] = retype(commit, entity, attribute, holding)
+    save_catalog(session, entity, attributes)
+
+
+def restore(commit: Commit, entity: Entity) -> None:
+    """Apply the table `restoring` (hull_id, field, old, old_stamp). A profile that is gone comes back."""
+    session = commit.session
+    attributes = attributes_of(session, entity)
+    by_column = {attribute.column: attribute for attribute in attributes.values()}
+    fields = {field for (field,) in session.run("SELECT DISTINCT field FROM restoring")}
+    for part in parts_of(entity, attributes):
+        columns = [column for column in part.columns if column in fields]
+        if columns or (fields and not part.number):
+            rewrite(commit, part, _rows(commit, part, columns, by_column))
+
+
+def narrow_again(commit: Commit, entity: Entity, seq: int) -> None:
+    """Give back the types that commit `seq` widened, where every value fits them."""
+    session = commit.session
+    attributes = attributes_of(session, entity)
+    widened = f"entity = '{entity.name}' AND seq = {seq} AND kind IS NOT NULL"
+    for name, kind in session.run(f"SELECT name, kind FROM store.retypings WHERE {widened}"):
+        attribute = attributes[name]
+        stored = Values(entity.part(attribute.part), attribute.column, attribute.type)
+        if (holding := first_holding(session, Kind(kind), stored)).kind == kind:
+            attributes[name] = retype(commit, entity, attribute, holding)
+    save_catalog(session, entity, attributes)
+
+
+def _rows(commit: Commit, part: Part, columns: list[str], attributes: dict[str, Attribute]) -> str:
+    gathered, row = ["hull_id"], ["hull_id"]
+    for column in part.columns:
+        value, stamp = f"p.{column}", f"p.{column}_stamp"
+        if column in columns:
+            gathered.append(f"any_value({{'old': old, 'stamp': old_stamp}}) FILTER (field = '{column}') AS {column}")
+            old = _typed(f"r.{column}.old", part.entity.fields.get(column), attributes.get(column))
+            value = f"CASE WHEN r.{column} IS NULL THEN {value} ELSE {old} END"
+            stamp = f"CASE WHEN r.{column} IS NULL THEN {stamp} ELSE r.{column}.stamp END"
+        row += [f"{value} AS {column}", f"{stamp} AS {column}_stamp"]
+    if not part.number:
+        for column, sql in (("created_seq", "BIGINT"), ("created_at", "TIMESTAMPTZ")):
+            gathered.append(f"any_value(old) FILTER (field = '{column}') AS {column}")
+            row.append(f"coalesce(p.{column}, CAST(r.{column} AS {sql})) AS {column}")
+        row += [f"{commit.seq} AS changed_seq", f"{commit.now} AS updated_at", "p.segments"]
+    concerned = f"field IN {columns}" if part.number else "true"
+    return f"""SELECT {", ".join(row)}
+               FROM (SELECT {", ".join(gathered)} FROM restoring WHERE {concerned} GROUP BY hull_id) r
+               LEFT JOIN {part.table} p USING (hull_id)"""
+
+
+def _typed(text: str, built_in: str | None, attribute: Attribute | None) -> str:
+    if attribute:
+        return cast(_comparable(text, attribute), TEXT, attribute.type)
+    return f"CAST(CAST({text} AS JSON) AS {built_in})" if built_in == "VARCHAR[]" else f"CAST({text} AS {built_in})"
+
+
+def _comparable(text: str, attribute: Attribute) -> str:
+    """A boolean that has since become a number is 1 or 0."""
+    if attribute.type.kind not in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT):
+        return text
+    return f"CASE {text} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"

@@ -1,0 +1,72 @@
+"""What the journal lets go of: old records, and whatever quotes an erased person or a dropped attribute."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from hull_tui.journal.store import Store, stamp
+from hull_tui.settings.model import Limits
+
+_IDENTIFYING = ("external_id", "email", "anonymous_id")
+
+
+class Forgetting:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def prune(self, limits: Limits) -> None:
+        """A run stays while it can be undone, and a connector's last success for as long as it is the last."""
+        now = datetime.now(UTC)
+        logged, run = (
+            now - timedelta(days=days) for days in (limits.log_days, max(limits.log_days, limits.history_days))
+        )
+        last_successes = "SELECT max(id) FROM runs WHERE status = 'ok' AND NOT dry GROUP BY connector"
+        with self._store.transaction():
+            self._store.run("DELETE FROM logs WHERE time < ?", stamp(logged))
+            self._store.run("DELETE FROM rejects WHERE run IN (SELECT id FROM runs WHERE finished < ?)", stamp(logged))
+            self._store.run("DELETE FROM traffic WHERE hour < ?", logged.timestamp() // 3600)
+            self._store.run(f"DELETE FROM runs WHERE finished < ? AND id NOT IN ({last_successes})", stamp(run))
+            self._store.run(
+                "UPDATE runs SET report = json_remove(report, '$.attributes') WHERE finished < ?", stamp(run)
+            )
+
+    def person(self, hull_ids: list[int], identifiers: set[str], emails: set[str]) -> None:
+        """`identifiers` are as sources spell them, in lower case."""
+        with self._store.transaction():
+            for run, row, data in self._store.run("SELECT run, row, data FROM rejects"):
+                named = {_plain(value) for key, value in json.loads(data).items() if key in _IDENTIFYING}
+                if named & identifiers or any(email in data.lower() for email in emails):
+                    self._store.run("DELETE FROM rejects WHERE run = ? AND row = ?", run, row)
+            for email in emails:
+                for table, column in (("logs", "message"), ("runs", "error")):
+                    erased = f"{column} = replace({column}, ?1, '(erased)') WHERE instr({column}, ?1)"
+                    self._store.run(f"UPDATE {table} SET {erased}", email)
+            self._drop_samples(lambda line, sample: line["entity"] == "users" and sample["hull_id"] in hull_ids)
+
+    def attribute(self, entity: str, name: str) -> None:
+        with self._store.transaction():
+            for run, row, data in self._store.run("SELECT run, row, data FROM rejects"):
+                if name in (values := json.loads(data)):
+                    del values[name]
+                    self._store.run(
+                        "UPDATE rejects SET data = ? WHERE run = ? AND row = ?", json.dumps(values), run, row
+                    )
+            self._drop_samples(lambda line, _: (line["entity"], line["name"]) == (entity, name))
+
+    def shred(self) -> None:
+        """Deleted rows stay in SQLite's files until these are written anew."""
+        self._store.run("VACUUM")
+        self._store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _drop_samples(self, is_doomed: Callable[[dict[str, Any], dict[str, Any]], bool]) -> None:
+        for run, text in self._store.run("SELECT id, report FROM runs WHERE instr(report, '\"hull_id\"')"):
+            report = json.loads(text)
+            for line in report.get("attributes", []):
+                line["samples"] = [sample for sample in line["samples"] if not is_doomed(line, sample)]
+            self._store.run("UPDATE runs SET report = ?1 WHERE id = ?2 AND report != ?1", json.dumps(report), run)
+
+
+def _plain(value: object) -> str:
+    text = str(value).strip().lower()
+    return text.rstrip("0").rstrip(".") if text.replace(".", "", 1).isdigit() and "." in text else text

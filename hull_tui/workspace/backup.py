@@ -1,0 +1,34 @@
+"""A consistent copy of a workspace."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import UsageError
+from hull_tui.hub import Hub
+from hull_tui.journal import Journal
+from hull_tui.settings.model import ConnectorSettings
+from hull_tui.workspace.configuration import Configuration
+from hull_tui.workspace.folder import JOURNAL, prepare
+
+
+def back_up(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: Callable[[], None]) -> None:
+    target = target.expanduser()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UsageError(f"{target} is not empty.", "Name a new or empty folder.")
+    target = prepare(target)
+    # The journal gets its name last, so that a copy which was cut short does not pass for a workspace.
+    draft = target / "unfinished-journal.sqlite"
+    with hub.closed(cancel, on_wait) as files:
+        for file in files:
+            shutil.copy(file, target)
+        journal.copy_to(draft)
+    copy = Journal(draft)
+    settings = Configuration(copy, None, lambda: None)
+    for name, revision in settings.current().items():
+        if isinstance(revision.settings, ConnectorSettings):
+            settings.set_active(name, False, "Deactivate in the backup", "So that the copy never runs by itself.")
+    copy.close()
+    draft.with_suffix(".lock").unlink(missing_ok=True)
+    draft.rename(target / JOURNAL)

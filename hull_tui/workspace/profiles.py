@@ -1,0 +1,97 @@
+"""Profiles one by one: finding them, and erasing a person or an attribute for good."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import UsageError
+from hull_tui.hub import Hub, erasing
+from hull_tui.hub.columns import clean_name
+from hull_tui.hub.commits import Commit, Origin, Outcome
+from hull_tui.hub.lookup import find_one
+from hull_tui.hub.schema import ENTITIES
+from hull_tui.journal import Journal
+from hull_tui.settings.model import FirehoseExporter, Outgoing, SqlImporter, Webhook
+
+
+@dataclass(frozen=True)
+class Erasure:
+    identifiers: list[str]  # those that later imports will refuse
+    events: int
+    destinations: list[str]  # a sentence for each that may still hold the person
+
+
+class Profiles:
+    def __init__(self, journal: Journal, hub: Hub) -> None:
+        self._journal = journal
+        self._hub = hub
+
+    def find(
+        self,
+        key: str,
+        cancel: Cancel,
+        only: str | None = None,
+        or_hull_id: bool = False,
+        on_wait: Callable[[], None] = lambda: None,
+    ) -> tuple[str, int]:
+        with self._hub.session(cancel, on_wait=on_wait) as session:
+            return find_one(session, key, only, or_hull_id)
+
+    def erase(
+        self, hull_id: int, cancel: Cancel, dry: bool = False, on_wait: Callable[[], None] = lambda: None
+    ) -> Erasure:
+        """Erase a user. With `dry`, only say what that would take."""
+        with self._hub.session(cancel, writing=not dry, on_wait=on_wait) as session:
+            if not session.any(f"users WHERE hull_id = {hull_id}"):
+                raise UsageError(f"There is no user {hull_id} any more.")
+            person = erasing.person(session, hull_id)
+            if not dry:
+                # The journal goes first: were the hub first, a crash between them could not be mended by trying again.
+                self._forget(person)
+                self._hub.rewrite_on_close()
+                with session.transaction():
+                    commit = Commit(session, Origin())
+                    erasing.erase(commit, person)
+                    commit.record(Outcome())
+        return Erasure([value for _, value in person.identifiers], person.events, self._destinations())
+
+    def drop_attribute(
+        self, entity: str, name: str, cancel: Cancel, on_wait: Callable[[], None] = lambda: None
+    ) -> list[str]:
+        """Returns the connectors that wrote it, and would again."""
+        name = clean_name(name)
+        with self._hub.session(cancel, writing=True, on_wait=on_wait) as session, session.transaction():
+            commit = Commit(session, Origin())
+            writers = erasing.drop_attribute(commit, ENTITIES[entity], name)
+            commit.record(Outcome())
+            self._journal.forgetting.attribute(entity, name)
+            self._journal.forgetting.shred()
+            self._hub.rewrite_on_close()
+        return writers
+
+    def _forget(self, person: erasing.Person) -> None:
+        values = {value for _, value in person.identifiers}
+        prefixes = {"", *(each.id_prefix for each in self._journal.revisions.current(SqlImporter).values())}
+        as_read = {value.removeprefix(prefix).lower() for value in values for prefix in prefixes}
+        emails = {value for identifier, value in person.identifiers if identifier == "contact"}
+        self._journal.forgetting.person(person.hull_ids, as_read, emails)
+        self._journal.inbox.erase(values, set(person.hull_ids))
+        self._journal.outbox.erase(set(person.hull_ids))
+        self._journal.forgetting.shred()
+
+    def _destinations(self) -> list[str]:
+        sentences = []
+        for name, newest in self._journal.revisions.newest().items():
+            settings = next(each.settings for each in self._journal.revisions.of(name) if each.settings)
+            if not isinstance(settings, Outgoing) or all(run.dry for run in self._journal.runs.recent(name)):
+                continue
+            if newest.settings is None:
+                sentences.append(f"{name} was removed, so delete the person at its destination yourself.")
+            elif isinstance(settings, FirehoseExporter):
+                sentences.append(f"{name} cannot delete: the Firehose has no such call. Erase the person there too.")
+            else:
+                act = "asks its receiver to delete them" if isinstance(settings, Webhook) else "deletes them"
+                nudge = "" if settings.sync_enabled else f" Its sync is off, so run `hull sync {name}`."
+                nudge = nudge if newest.active else " It is inactive, so activate it first."
+                sentences.append(f"{name} may hold them until its next delivery, which {act}.{nudge}")
+        return sentences

@@ -1,0 +1,86 @@
+import pytest
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import UsageError
+from hull_tui.hub.browse import open_profile
+from tests.driving import values
+
+
+def traces(space, *texts):
+    """The workspace's files that hold one of the texts."""
+    files = [file for file in space.workspace.folder.rglob("*") if file.is_file()]
+    return [file.name for file in files if any(text.encode() in file.read_bytes() for text in texts)]
+
+
+def erase(space, key):
+    _, hull_id = space.workspace.profiles.find(key, Cancel(), "users")
+    return space.workspace.profiles.erase(hull_id, Cancel())
+
+
+def test_an_erased_person_leaves_no_trace_and_stays_out(space):
+    space.source("""
+        CREATE TABLE people (external_id, email, anonymous_id, note);
+        INSERT INTO people VALUES ('zq-1', 'old.zq@x.example', NULL, 'private-1'), (NULL, NULL, 'zq-cookie', 'private-2'),
+            ('u2', 'bo@x.example', NULL, 'public');
+        CREATE TABLE acts (external_id, event, timestamp, what);
+        INSERT INTO acts VALUES ('zq-1', 'Paid', '2026-01-01', 'private-3'), ('zq-1', 'Paid', NULL, 'private-4')""")
+    space.load("users", "SELECT * FROM people")
+    space.load("events", "SELECT * FROM acts")
+    space.source(
+        "UPDATE people SET email = 'zq@x.example', anonymous_id = 'zq-cookie', note = 'private-5' WHERE rowid = 1"
+    )
+    assert space.load("users", "SELECT * FROM people")["merged"] == 1
+    assert traces(space, "private-")
+
+    erasure = erase(space, " ZQ@x.example ")
+
+    assert sorted(erasure.identifiers) == ["old.zq@x.example", "zq-1", "zq-cookie", "zq@x.example"]
+    assert traces(space, "zq-", "zq@", "private-") == []
+    assert space.load("users", "SELECT * FROM people") == {"rejected": 2, "unchanged": 1}
+    assert space.load("events", "SELECT * FROM acts") == {"rejected": 2}
+    assert traces(space, "zq-", "zq@", "private-") == []
+    assert space.rows("SELECT external_id, (SELECT count(*) FROM events) FROM users") == [("u2", 0)]
+
+
+def test_erasing_one_person_keeps_out_nobody_who_shared_an_email_or_a_browser(space):
+    rows = [["u1", "desk@x.example", "kiosk"], ["u2", "desk@x.example", None]]
+    space.load("users", values("external_id email anonymous_id", *rows))
+    with pytest.raises(UsageError, match=r"users/1 .*\n.*users/2"):
+        erase(space, "desk@x.example")
+    erase(space, "users/1")
+    counts = space.load("users", values("external_id email anonymous_id", *rows, ["u3", None, "kiosk"]))
+    assert counts == {"rejected": 1, "unchanged": 1, "created": 1}
+
+
+def test_a_bare_number_never_erases_by_hull_id(space):
+    space.load("users", values("external_id", ["ada"]))
+    with pytest.raises(UsageError, match="No user has"):
+        erase(space, "1")
+
+
+def test_a_dropped_attribute_leaves_no_trace(space):
+    space.source("CREATE TABLE people AS SELECT 1 AS external_id, 'hash-one' AS password, 'Lyon' AS city")
+    space.load("users", "SELECT * FROM people")
+    space.source(
+        "UPDATE people SET password = 'hash-two', city = 'Oslo'; INSERT INTO people VALUES (NULL, 'hash-3', '')"
+    )
+    run = space.attempt("users", "SELECT * FROM people")
+
+    assert space.workspace.profiles.drop_attribute("users", " Password", Cancel()) == ["users"]
+
+    assert traces(space, "hash-") == []
+    assert space.workspace.undo(run.id, Cancel()).status == "ok"
+    assert space.rows("SELECT COLUMNS('city|password') FROM users") == [("Lyon",)]
+    with pytest.raises(UsageError, match="Did you mean city"):
+        space.workspace.profiles.drop_attribute("users", "cty", Cancel())
+
+
+def test_a_profile_says_who_set_each_value_and_what_it_was(space):
+    space.load(
+        "users", values("external_id email plan", ["u1", None, "starter"], [None, "ada@x.example", None]), "product"
+    )
+    run = space.attempt("users", values("external_id email plan", ["u1", "ada@x.example", "team"]), "billing")
+    profile = open_profile(space.workspace.hub, "users", 1, Cancel())
+    plans = [(each.value, each.source.connector, each.source.run) for each in profile.versions["plan"]]
+    assert plans == [("team", "billing", run.id), ("starter", "product", run.id - 1)]
+    assert [(each.known_as, each.source.run) for each in profile.merges] == [("ada@x.example", run.id)]

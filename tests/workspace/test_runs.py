@@ -1,0 +1,158 @@
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.importer import window
+from hull_tui.errors import UsageError
+from hull_tui.hub import loading
+from hull_tui.journal.logs import LogFilter
+from hull_tui.settings.model import SqlImporter
+from hull_tui.workspace import Workspace
+from hull_tui.workspace.scheduler import Scheduler
+from tests.driving import values, wait_until
+
+NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
+SETTINGS = SqlImporter(query="SELECT 1", incremental_days=2)
+
+
+@pytest.mark.parametrize(
+    ("started", "highest", "expected"),
+    [
+        (NOW - HOUR, NOW - 9 * DAY, (NOW - 2 * DAY, NOW - 9 * DAY - HOUR)),
+        (NOW - 7 * DAY, NOW + DAY, (NOW - 7 * DAY - HOUR, NOW - 7 * DAY - HOUR)),
+        (NOW - HOUR, None, (NOW - 2 * DAY, BEGINNING)),
+    ],
+)
+def test_the_placeholders_after_a_run(space, started, highest, expected):
+    run = replace(space.attempt("users", "SELECT 1 AS external_id"), started=started)
+    left = window.bookmark(SETTINGS, {}, run, highest, 1)
+    assert tuple(window.placeholders(SETTINGS, left, NOW, everything=False).values()) == expected
+    assert set(window.placeholders(SETTINGS, left, NOW, everything=True).values()) == {BEGINNING}
+    edited = window.placeholders(replace(SETTINGS, query="SELECT 2"), left, NOW, everything=False)
+    assert edited["last_updated_at"] == BEGINNING
+
+
+def test_only_successful_real_runs_move_the_watermark(pg_space, postgres):
+    postgres.sql(
+        "CREATE TABLE people AS SELECT d AS id, now() - d * interval '1 day' AS updated_at FROM unnest(ARRAY[9, 5]) d"
+    )
+    sql = "SELECT id AS external_id, updated_at, 1 / id AS x FROM people WHERE updated_at > :last_updated_at"
+    reads = [pg_space.attempt("users", sql, dry=dry).counts["read"] for dry in (True, False, False)]
+    assert reads == [2, 2, 1]
+    postgres.sql("INSERT INTO people VALUES (3, now() - interval '3 days'), (0, now())")
+    assert pg_space.attempt("users", sql).status == "failed"
+    postgres.sql("DELETE FROM people WHERE id = 0")
+    assert pg_space.load("users", sql) == {"created": 1, "unchanged": 1}
+    assert pg_space.attempt("users", sql, mode="everything").counts["read"] == 3
+
+
+def test_a_cancel_in_the_middle_of_the_merge_leaves_nothing(space, monkeypatch):
+    cancel, write = Cancel(), loading.profiles.write
+    monkeypatch.setattr(loading.profiles, "write", lambda *arguments: (write(*arguments), cancel.request())[0])
+    space.save_importer("users", values("external_id plan account_id", ["u1", "free", "a1"]))
+    assert space.workspace.sync("users", cancel).status == "cancelled"
+    assert space.rows("FROM users") == space.rows("FROM accounts") == []
+    assert "plan" not in [row[0] for row in space.rows("DESCRIBE users")]
+    assert list((space.workspace.folder / "spool").iterdir()) == []
+
+
+def test_a_wrong_port_is_one_message_and_the_status(pg_space):
+    run = pg_space.attempt("users", "SELECT 1 AS external_id", database=pg_space.database | {"name": "nowhere"})
+    connector = pg_space.workspace.connector("users")
+    assert (run.status, connector.status) == ("failed", "error")
+    assert "nowhere" in connector.messages[0]
+    assert [line.message for line in pg_space.workspace.logs(LogFilter(level="error"))] == [run.error]
+
+
+def messages(space, name):
+    return " ".join(space.workspace.connector(name).messages)
+
+
+def test_hints_say_what_to_do(space):
+    space.save("new", kind="sql_importer")
+    assert space.workspace.connector("new").status == "setup_required"
+    sql = "SELECT 1 AS external_id, 'Paid' AS event, 1767225600 AS timestamp WHERE :import_start_date < '2000'"
+    space.load("events", sql)
+    assert all(
+        hint in messages(space, "events") for hint in ("event_id", "returned nothing", "everything", "Sync is off")
+    )
+    space.load("events", sql.replace("SELECT", "SELECT 1 AS event_id,"), mode="everything", sync_enabled=True)
+    assert (space.workspace.connector("events").status, messages(space, "events")) == ("ok", "")
+
+
+def test_connectors_that_overwrite_each_other_both_get_a_hint(space):
+    for turn, name in enumerate(["app", "crm", "app"]):
+        space.load("users", values("external_id plan", ["u1", name]), name)
+        assert ("keep overwriting" in messages(space, "app")) == (turn == 2)
+    assert "It and app keep overwriting each other's plan" in messages(space, "crm")
+
+
+def test_an_inactive_importer_only_previews_and_rehearses(space):
+    space.save_importer("users", "SELECT 1 AS external_id")
+    settings = space.workspace.settings.set_active("users", False).settings
+    with pytest.raises(UsageError, match="inactive"):
+        space.workspace.sync("users", Cancel())
+    assert space.workspace.sync("users", Cancel(), dry=True).counts["created"] == 1
+    assert space.workspace.preview("users", settings, Cancel()).rows == [("1",)]
+
+
+def test_the_preview_shows_roles_stored_values_and_reasons(pg_space):
+    pg_space.load("users", "SELECT 1 AS external_id, true AS consent, 1 AS seats")
+    sql = """SELECT e AS "Email", 7.0 AS account_id, 0 AS consent, 'many' AS seats, 12.50 AS mrr
+             FROM unnest(ARRAY[' Ada@X.example', 'n/a', 'c@x.example']) e"""
+    settings = replace(pg_space.workspace.connector("users").settings, query=sql)
+    preview = pg_space.workspace.preview("users", settings, Cancel(), limit=2)
+    roles = ["identifier", "account link", "boolean", "text · was integer", "decimal · new"]
+    assert [column.role for column in preview.columns] == roles
+    assert preview.rows[0] == ("ada@x.example", "7", "false", "many", "12.5")
+    assert (preview.reasons[0], bool(preview.reasons[1]), preview.truncated, preview.problem) == (None, True, True, "")
+    unfit = pg_space.workspace.preview("users", replace(settings, query="SELECT 1 AS a, 2 AS a, 3"), Cancel())
+    assert (unfit.rows, bool(unfit.problem)) == ([("1", "2", "3")], True)
+
+
+def test_the_next_run_follows_the_interval_and_failures_back_off(space):
+    sql = "SELECT id AS external_id FROM people"
+    pauses = []
+    for _ in range(3):
+        run = space.attempt("users", sql, sync_enabled=True)
+        pauses.append((space.workspace.connector("users").next_run - run.finished).total_seconds())
+    assert pauses == [10, 20, 40]
+    space.source("CREATE TABLE people (id)")
+    run = space.attempt("users", sql, sync_enabled=True)
+    assert space.workspace.connector("users").next_run == run.started + 3 * HOUR
+    space.workspace.settings.set_active("users", False)
+    assert space.workspace.connector("users").next_run is None
+
+
+def test_two_schedulers_run_a_due_connector_once(space):
+    cancel, runs, errors = Cancel(), [], []
+    workspaces = [space.workspace, Workspace(space.workspace.folder)]
+    threads = [
+        threading.Thread(target=Scheduler(each, runs.append, errors.append).run, args=[cancel]) for each in workspaces
+    ]
+    space.save_importer("users", "SELECT 'off' AS external_id", "off")
+    for thread in threads:
+        thread.start()
+    for count, name in enumerate(["first", "second"], 1):
+        space.save_importer("users", f"SELECT '{name}' AS external_id", name, sync_enabled=True)
+        wait_until(lambda count=count: len(runs) >= count)
+    cancel.request()
+    for thread in threads:
+        thread.join()
+    assert ([run.connector for run in space.workspace.runs()], errors) == (["second", "first"], [])
+
+
+def test_old_logs_rejects_and_runs_go_but_the_watermark_stays(space, monkeypatch):
+    long_ago = (datetime.now(UTC) - 40 * DAY).isoformat()
+    with monkeypatch.context() as patch:
+        for module in ("runs", "logs"):
+            patch.setattr(f"hull_tui.journal.{module}.stamp", lambda: long_ago)
+        runs = [space.attempt("users", "SELECT NULL AS external_id") for _ in range(3)]
+    space.workspace.keep_up(Cancel())
+    assert (space.workspace.runs(), space.workspace.logs(LogFilter())) == ([runs[-1]], [])
+    assert space.workspace.rejects(runs[-1].id) == []
