@@ -70,7 +70,7 @@ def main() -> None:
         assert saved.settings
         edited = replace(saved.settings, query=QUERY, incremental_days=90)
         why = "Sales wants to rank accounts by revenue."
-        workspace.settings.save("customers", edited, "Add what each customer spent", why, base=saved.number)
+        workspace.settings.save("customers", edited, "Add orders and spending", why, base=saved.number)
         for name, (size, steps) in SCREENS.items():
             asyncio.run(shoot(workspace, name, size, steps))
         workspace.close()

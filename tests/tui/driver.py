@@ -44,6 +44,11 @@ class User:
         self.app.post_message(events.Paste(text))
         await self._settle()
 
+    async def click(self, text):
+        await self.sees(text)
+        y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+
     async def write_query(self, text):
         await self.press("f7")  # selects all
         await self.paste(text)

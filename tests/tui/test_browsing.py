@@ -10,7 +10,7 @@ async def test_profiles_are_paged_searched_and_opened(shop):
         shop,
         "visits",
         database,
-        "SELECT 77 AS external_id, 'Paid' AS event, '2026-01-02' AS timestamp",
+        "SELECT 77 AS external_id, 'Paid' AS event, '2026-01-02' AS timestamp, 5 AS total",
         entity="events",
     )
     async with using(shop, LARGE) as user:
@@ -25,7 +25,7 @@ async def test_profiles_are_paged_searched_and_opened(shop):
         await user.sees("1–100 of 150")
         await user.press("/")
         await user.type("p77@")
-        await user.sees("Users · 1 ", "─ Person 77", "acme", "2026-01-02 00:00  Paid")
+        await user.sees("Users · 1 ", "─ Person 77", "acme", "2026-01-02 00:00  Paid total: 5")
         await user.press("ctrl+u", "enter", "a")
         await user.sees("Accounts · 1", "Members · 1", "Person 77")
 
@@ -55,3 +55,15 @@ async def test_help_and_the_palette_know_where_the_focus_is(shop):
         await user.type("activ")
         await user.press("enter")
         await user.sees("No runs yet")
+
+
+async def test_the_mouse_reaches_tabs_completions_and_areas(shop):
+    async with using(shop) as user:
+        await user.click("Query")
+        await user.sees("Ready to import")
+        await user.type(" WHERE ho")
+        await user.click("Home Town")
+        await user.sees('WHERE "Home Town"')
+        await user.click("Activity")
+        await user.click("Help")
+        await user.sees("whichever process")

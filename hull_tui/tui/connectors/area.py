@@ -30,9 +30,9 @@ from hull_tui.tui.widgets.panes import Deck, Pane, Split
 _WELCOME = """
 Bring the people in your databases together, one profile each.
 
-`1`  Connect a database
-`2`  Write a query, and watch its rows
-`3`  Import them as users, accounts or events
+• Connect a database
+• Write a query, and watch its rows
+• Import them as users, accounts or events
 
 Press `n` to add your first connector."""
 

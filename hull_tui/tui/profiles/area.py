@@ -51,6 +51,8 @@ class ProfilesArea(Split):
         self._page = ProfilePage(0, [])
         self._opened: ProfileRow | None = None
         self._runs_seen: set[int] | None = None
+        set_title(self._master, self._entity.title())
+        set_title(self._reader, "Profile")
 
     def compose(self) -> ComposeResult:
         yield from (self._master, self._reader)

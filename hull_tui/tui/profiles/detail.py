@@ -1,5 +1,7 @@
 """All that the hub knows of one profile."""
 
+import json
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -8,11 +10,17 @@ from hull_tui.hub.browse import Event, Profile, ProfileRow
 from hull_tui.tui.text import cell, dotted, facts, heading
 from hull_tui.tui.theme import MUTED, NUMBER
 
+_LONGEST_VALUE = 2000
+
 
 def render_profile(profile: Profile) -> RenderableType:
     sections: list[RenderableType] = [heading("Identifiers"), facts(profile.identifiers)]
     if profile.attributes:
-        sections += [Text(), heading("Attributes"), facts(profile.attributes)]
+        sections += [
+            Text(),
+            heading("Attributes"),
+            facts((name, cell(value, _LONGEST_VALUE)) for name, value in profile.attributes),
+        ]
     if profile.account:
         sections += [Text(), heading("Account"), _mention(profile.account)]
     if profile.members:
@@ -37,6 +45,19 @@ def _timeline(events: list[Event]) -> Table:
     table.add_column(no_wrap=True, style=MUTED)
     table.add_column(ratio=1, overflow="fold")
     for event in events:
-        properties = cell(event.properties, 400, MUTED) if event.properties not in (None, "{}") else Text()
+        properties = cell(_in_words(event.properties) or " ", 400, MUTED)
         table.add_row(f"{event.time:%Y-%m-%d %H:%M}", Text.assemble(cell(event.event, style=NUMBER), " ", properties))
     return table
+
+
+def _in_words(properties: str) -> str:
+    """Flat JSON without its punctuation. Numbers keep their digits."""
+    try:
+        values = json.loads(properties or "{}", parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return properties
+    if not isinstance(values, dict) or any(isinstance(value, dict | list) for value in values.values()):
+        return properties
+    return ", ".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value)}" for name, value in values.items()
+    )

@@ -128,6 +128,8 @@ class SqlEditor(TextArea):
         self._complete(asked=True)
 
     def action_accept(self) -> None:
+        if not self._menu.display:
+            return
         row, column = self.cursor_location
         name = self._completion.names[self._menu.highlighted or 0]
         self.replace(

@@ -38,6 +38,7 @@ class SchemaTree(Tree[Entry]):
     @dataclass
     class Picked(Message):
         sql: str
+        is_table: bool
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__("", Entry((), ""), classes="frame")
@@ -87,7 +88,7 @@ class SchemaTree(Tree[Entry]):
 
     def on_tree_node_selected(self, event: Tree.NodeSelected[Entry]) -> None:
         if event.node.data:
-            self.post_message(self.Picked(event.node.data.sql))
+            self.post_message(self.Picked(event.node.data.sql, len(event.node.data.place) == 2))
 
     def on_focus(self) -> None:
         self.cursor_line = max(self.cursor_line, 0)

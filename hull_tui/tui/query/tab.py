@@ -82,9 +82,12 @@ class QueryTab(ConnectorTab):
         self._pause = self.set_timer(PAUSE_SECONDS, self._follow_edit)
 
     def on_schema_tree_picked(self, message: SchemaTree.Picked) -> None:
-        text = message.sql if self._editor.text.strip() else f"SELECT *\nFROM {message.sql}"
+        text = f"SELECT *\nFROM {message.sql}" if message.is_table and not self._editor.text.strip() else message.sql
         self._editor.replace(text, *self._editor.selection, maintain_selection_offset=False)
         self.action_schema()
+
+    def on_option_list_option_selected(self) -> None:
+        self._editor.action_accept()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "stop" or self._job.running
@@ -172,6 +175,8 @@ class QueryTab(ConnectorTab):
             indent = len(typed) - len(typed.lstrip())  # settings hold the query without it
             if place := self._editor.mark_fault(error.position + indent):
                 notice.append(f" Line {place[0] + 1}, column {place[1] + 1}.", MUTED)
+        elif self.edit.password:
+            notice += hint(" The password that you typed is not used until `ctrl+s` saves it.")
         self._say(notice)
 
     def _say(self, notice: Text) -> None:
