@@ -20,8 +20,8 @@ def erase(space, key):
 def test_an_erased_person_leaves_no_trace_and_stays_out(space):
     space.source("""
         CREATE TABLE people (external_id, email, anonymous_id, note);
-        INSERT INTO people VALUES ('zq-1', 'old.zq@x.example', NULL, 'private-1'), (NULL, NULL, 'zq-cookie', 'private-2'),
-            ('u2', 'bo@x.example', NULL, 'public');
+        INSERT INTO people VALUES ('zq-1', 'old.zq@x.example', NULL, 'private-1'),
+            (NULL, NULL, 'zq-cookie', 'private-2'), ('u2', 'bo@x.example', NULL, 'public');
         CREATE TABLE acts (external_id, event, timestamp, what);
         INSERT INTO acts VALUES ('zq-1', 'Paid', '2026-01-01', 'private-3'), ('zq-1', 'Paid', NULL, 'private-4')""")
     space.load("users", "SELECT * FROM people")

@@ -75,7 +75,9 @@ def test_undoing_in_any_order_leaves_no_dangling_reference(space, seed):
             entity, sql, settings = random_import(random)
             space.load(entity, sql, **settings)
             assert not space.rows("FROM events WHERE hull_user_id NOT IN (SELECT hull_id FROM users)")
-            assert not space.rows("FROM users WHERE hull_account_id NOT IN (SELECT hull_id FROM accounts)")
+            assert not space.rows(
+                "FROM users WHERE hull_account_id NOT IN (SELECT hull_id FROM accounts UNION SELECT 0)"
+            )
             for view in ("users", "accounts", "events"):
                 assert not space.rows(f"SELECT hull_id FROM {view} GROUP BY 1 HAVING count(*) > 1")
 

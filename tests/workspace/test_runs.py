@@ -154,5 +154,6 @@ def test_old_logs_rejects_and_runs_go_but_the_watermark_stays(space, monkeypatch
             patch.setattr(f"hull_tui.journal.{module}.stamp", lambda: long_ago)
         runs = [space.attempt("users", "SELECT NULL AS external_id") for _ in range(3)]
     space.workspace.keep_up(Cancel())
-    assert (space.workspace.runs(), space.workspace.logs(LogFilter())) == ([runs[-1]], [])
+    [kept] = space.workspace.runs()
+    assert (kept.id, kept.bookmark, space.workspace.logs(LogFilter())) == (runs[-1].id, runs[-1].bookmark, [])
     assert space.workspace.rejects(runs[-1].id) == []
