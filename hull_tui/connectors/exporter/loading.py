@@ -1,0 +1,112 @@
+"""Writing parcels to their tables, inside the delivery's transaction."""
+
+from collections.abc import Callable
+
+from hull_tui.connectors.exporter import ddl
+from hull_tui.connectors.exporter.catalog import has_schema
+from hull_tui.connectors.exporter.spooling import Parcel
+from hull_tui.connectors.exporter.warehouse import Warehouse
+from hull_tui.connectors.runner import Progress
+from hull_tui.hub.sql import quoted
+
+
+class Loader:
+    """In a dry run it notes the statements and counts the deletions, and writes only to temporary tables."""
+
+    def __init__(self, warehouse: Warehouse, dry: bool, replaying: bool, report: Callable[[Progress], None]) -> None:
+        self.statements: list[str] = []
+        self.deleted = 0
+        self._warehouse = warehouse
+        self._dry = dry
+        self._replaying = replaying
+        self._report = report
+        self._sent = self._total = 0
+
+    def load(self, parcels: list[Parcel]) -> None:
+        self._total = sum(parcel.rows for parcel in parcels)
+        schema = parcels[0].plan.table.schema
+        if not has_schema(self._warehouse, schema):
+            self._define(f"CREATE SCHEMA {quoted(schema)}")
+        waiting = []
+        for parcel in parcels:
+            if not parcel.plan.table.mark:
+                self._create(parcel)
+                continue
+            self._stage(parcel)
+            self._delete(parcel)
+            if alteration := ddl.alteration(parcel.plan.layout):
+                waiting.append((parcel, alteration))
+            else:
+                self._upsert(parcel)
+        # Altering a table shuts its readers out until the commit, so that comes last.
+        if waiting and not self._dry:
+            self._report(Progress("Waiting for the warehouse's readers", self._sent, self._total))
+            self._warehouse.lock([parcel.plan.table for parcel, _ in waiting], "ACCESS EXCLUSIVE")
+        for parcel, alteration in waiting:
+            self._define(alteration)
+            self._upsert(parcel)
+
+    def _define(self, statement: str) -> None:
+        self.statements.append(statement)
+        if not self._dry:
+            self._warehouse.run(statement)
+
+    def _create(self, parcel: Parcel) -> None:
+        self._define(ddl.creation(parcel.plan.layout))
+        if not self._dry:
+            self._send(parcel, parcel.plan.table.sql, freeze=True)
+        for statement in ddl.indexing(parcel.plan.table):
+            self._define(statement)
+
+    def _stage(self, parcel: Parcel) -> None:
+        if parcel.rows:
+            self._temporary(_staged(parcel), parcel.columns)
+            self._send(parcel, _staged(parcel))
+
+    def _temporary(self, name: str, columns: dict[str, str]) -> None:
+        self._warehouse.run(f"CREATE TEMP TABLE {name} ({ddl.definitions(columns)}) ON COMMIT DROP")
+
+    def _send(self, parcel: Parcel, table: str, freeze: bool = False) -> None:
+        def on_share(share: float) -> None:
+            self._report(Progress("Sending", self._sent + round(share * parcel.rows), self._total))
+
+        if parcel.rows:
+            target = f"{table} ({', '.join(map(quoted, parcel.columns))})"
+            self._warehouse.copy(target, parcel.rows_file, on_share, freeze)
+            self._sent += parcel.rows
+
+    def _delete(self, parcel: Parcel) -> None:
+        table = parcel.plan.table
+        if self._replaying or (parcel.plan.cursor and not parcel.gone):
+            return
+        conditions = ["true"]
+        if parcel.gone:
+            gone = f"pg_temp.hull_gone_{table.entity}"
+            self._temporary(gone, {"id": "bigint", "user_id": "bigint"})
+            self._warehouse.copy(gone, parcel.gone_file, lambda share: None)
+            self._warehouse.run(f"ANALYZE {gone}")  # or a few ids may be sought by reading the whole table
+            theirs = f" UNION ALL SELECT e.id FROM {table.sql} e JOIN {gone} USING (user_id)"
+            conditions.append(f"id IN (SELECT id FROM {gone}{theirs if table.entity == 'events' else ''})")
+        if parcel.rows:
+            conditions.append(f"NOT EXISTS (SELECT FROM {_staged(parcel)} staged WHERE staged.id = stored.id)")
+        doomed = f"FROM {table.sql} stored WHERE {' AND '.join(conditions)}"
+        if self._dry:
+            self.deleted += self._warehouse.run(f"SELECT count(*) {doomed}")[0][0]
+        else:
+            self.deleted += self._warehouse.change(f"DELETE {doomed}")
+
+    def _upsert(self, parcel: Parcel) -> None:
+        if self._dry or not parcel.rows:
+            return
+        self._report(Progress("Writing", self._sent, self._total))
+        names = [quoted(name) for name in parcel.columns]
+        values = ", ".join(f"{name} = excluded.{name}" for name in names[1:])
+        old, new = (", ".join(f"{row}.{name}" for name in names) for row in ("stored", "excluded"))
+        self._warehouse.run(f"""
+            INSERT INTO {parcel.plan.table.sql} AS stored ({", ".join(names)}) SELECT * FROM {_staged(parcel)}
+            ON CONFLICT (id) DO UPDATE SET {values}, "updatedAt" = now()
+            WHERE {"true" if self._replaying else f"({old}) IS DISTINCT FROM ({new})"}""")
+
+
+def _staged(parcel: Parcel) -> str:
+    return f"pg_temp.hull_staged_{parcel.plan.table.entity}"
