@@ -22,12 +22,20 @@ from hull_tui.databases.statement import Sql
 from hull_tui.databases.values import ValueColumn, shortest_single
 from hull_tui.errors import HullError, QueryError
 from hull_tui.settings.model import Database
-from hull_tui.spool import Column
+from hull_tui.spool import Column, Kind
 
 _ERRORS = (pymssql.Error, _mssql.MSSQLException)
 _DENIED = {229, 230, 262, 297, 300, 916}
 _FAILOVER = {596, 40197, 40501, 40613}
 _FATAL_SEVERITY = 20
+_KINDS = {
+    **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], Kind.INTEGER),
+    **dict.fromkeys(["decimal", "numeric", "smallmoney", "money"], Kind.DECIMAL),
+    **dict.fromkeys(["real", "float"], Kind.FLOAT),
+    **dict.fromkeys(["smalldatetime", "datetime", "datetime2", "datetimeoffset"], Kind.TIMESTAMP),
+    "bit": Kind.BOOLEAN,
+    "date": Kind.DATE,
+}
 
 # There are no read-only transactions. This one is never committed, and ends with the connection.
 _BEGIN = "SET DATEFORMAT ymd; SET ROWCOUNT {limit}; BEGIN TRANSACTION"
@@ -51,7 +59,7 @@ pymssql.set_wait_callback(_wait_for_answer)
 @contextmanager
 def _connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[Any]:
     """Yields a cursor. FreeTDS is not safe to cancel from another thread, so that one can only hang up."""
-    with network.route_to(database, cancel) as route:
+    with network.route_to(database, password, cancel) as route:
         descriptors = []
 
         def log_in() -> Any:
@@ -142,7 +150,9 @@ def _query_errors(sql: Sql | None = None) -> Iterator[None]:
         first = report.messages[0]
         if first.number in _FAILOVER or report.severity >= _FATAL_SEVERITY:
             raise ConnectionLostError(first.text) from error
-        position = sql.typed_position(sql.line_start(first.line)) if sql and first.line and not first.procname else None
+        position = (
+            sql.typed_position(sql.line_start(first.line)) if sql and first.line and not first.procedure else None
+        )
         raise QueryError(sentence(first.text), PERMISSION_HINT if first.number in _DENIED else "", position) from error
 
 
@@ -157,15 +167,16 @@ def read(job: Job) -> list[Column]:
     sql, writer = job.statement.render(lambda instant: _literal(instant, job.database)), job.writer
     with _connect(job.database, job.password, job.cancel) as cursor:
         with _query_errors():
-            # pymssql widens a real to a float, and cannot say which it was. A bad query gives no types, not an error.
+            # pymssql's type codes do not tell a real from a float or an int. A bad query gives no types, not an error.
             cursor.execute(_TYPES.format(query=sql.text.replace("'", "''")))
-            reals = [ordinal - 1 for ordinal, name in cursor.fetchall() if name == "real"]
+            types = {ordinal - 1: name.partition("(")[0] for ordinal, name in cursor.fetchall() if name}
+            reals = [index for index, name in types.items() if name == "real"]
             cursor.execute(_BEGIN.format(limit=0 if writer.limit is None else writer.limit + 1))
         with _query_errors(sql):
             cursor.execute(sql.text)
             names = [description[0] for description in cursor.description]
             job.on_columns(names)
-            columns = [ValueColumn() for _ in names]
+            columns = [ValueColumn(if_empty=_KINDS.get(types.get(index, ""), Kind.TEXT)) for index in range(len(names))]
             while not writer.truncated and (rows := cursor.fetchmany(writer.batch)):
                 values: list[Any] = list(zip(*rows, strict=True))
                 for index in reals:

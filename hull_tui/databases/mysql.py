@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ _WHICH_SERVER = "SELECT @@hostname, @@server_id"
 
 @contextmanager
 def _connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[Wire]:
-    with network.route_to(database, cancel) as route:
+    with network.route_to(database, password, cancel) as route:
         try:
             wire = route.open(lambda: _log_in(route, password, network.CONNECT_SECONDS), cancel)
         except (pymysql.Error, OSError) as error:
@@ -71,7 +72,7 @@ def _log_in(route: network.Route, password: str | None, seconds: float) -> Wire:
         unix_socket=route.host if is_socket else None,
         database=database.name or None,
         user=database.user or None,
-        password=(password or "").encode(errors="surrogateescape"),  # as text it would be sent in Latin-1
+        password=(password or "").encode(),  # as text it would be sent in Latin-1
         charset="utf8mb4",
         ssl=context,
         ssl_disabled=context is None,
@@ -87,7 +88,7 @@ def _log_in(route: network.Route, password: str | None, seconds: float) -> Wire:
         line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:
         connection.connect(line)
-    except (ValueError, IndexError, AttributeError) as error:
+    except (ValueError, IndexError, AttributeError, struct.error) as error:
         raise pymysql.InterfaceError(0, "what answers there does not speak like MySQL") from error
     return Wire(connection)
 

@@ -7,6 +7,7 @@ that has one takes the slower binary protocol, and is first rewritten as text ro
 
 import struct
 from collections.abc import Callable
+from itertools import pairwise
 
 from pymysql.constants import FIELD_TYPE as TYPE
 from pymysql.constants import FLAG
@@ -66,7 +67,11 @@ class _Column:
             self.after = offset.encode()
         elif field.type_code == TYPE.BIT:
             self.kind = Kind.BOOLEAN if field.length == 1 else Kind.INTEGER
-            self.respell = lambda bits: self._integer(int.from_bytes(bits))
+            # Bits that an expression computes, such as COALESCE(flag, flag), come as digits and with this flag.
+            computed = field.flags & FLAG.BINARY
+            self.respell = lambda bits: self._integer(
+                int(bits) if computed and bits.isdigit() else int.from_bytes(bits)
+            )
         elif self.kind == Kind.INTEGER and (field.flags & FLAG.ZEROFILL or _is_unsigned_64(field)):
             self.respell = lambda digits: self._integer(int(digits))
         elif self.kind == Kind.TEXT and field.charsetnr == _BINARY_CHARSET and field.type_code != TYPE.TIME:
@@ -86,7 +91,7 @@ def _csv_maker(columns: list[_Column]) -> Callable[[list[bytearray]], bytearray]
     # Each column's length gives way to all that lies between the value before and its own.
     line_end = columns[-1].after + b"\n"
     gaps = [line_end + columns[0].before]
-    gaps += [left.after + b"," + right.before for left, right in zip(columns, columns[1:], strict=False)]
+    gaps += [left.after + b"," + right.before for left, right in pairwise(columns)]
     marks = dict(zip({gap for gap in gaps if len(gap) > 1}, _MARKS, strict=False))
     plan = [(marks.get(gap, gap[0]), column.respell) for gap, column in zip(gaps, columns, strict=True)]
     nulls = sorted({column.before + bytes([_NULL]) + column.after for column in columns}, key=len, reverse=True)
@@ -97,12 +102,15 @@ def _csv_maker(columns: list[_Column]) -> Callable[[list[bytearray]], bytearray]
             for mark, respell in plan:  # the hot loop
                 size = row[at]
                 row[at] = mark
+                if size < _NULL and respell is None:
+                    at += size + 1
+                    continue
                 at += 1
-                if size >= _NULL:
-                    if size == _NULL:
-                        row.insert(at, _NULL)
-                        at += 1
-                        continue
+                if size == _NULL:
+                    row.insert(at, _NULL)
+                    at += 1
+                    continue
+                if size > _NULL:
                     length = slice(at, at + _LENGTH_BYTES[size])
                     size = int.from_bytes(row[length], "little")
                     del row[length]
@@ -155,7 +163,6 @@ def _binary_decoder(fields: list[Field]) -> Callable[[bytearray], bytearray]:
 
 def _as_text(field: Field) -> Respell | None:
     """None where both protocols send the same."""
-    is_signed = not field.flags & FLAG.UNSIGNED
     cut = None if field.scale >= 6 else field.scale - 6 if field.scale else -7  # of a fraction's six digits
 
     def moment(data: bytearray) -> bytes:
@@ -165,12 +172,14 @@ def _as_text(field: Field) -> Respell | None:
         is_negative, days, hours, *rest = struct.unpack("<BI3BI", data.ljust(12, b"\0"))
         return (b"%s%02d:%02d:%02d.%06d" % (b"-" * is_negative, days * 24 + hours, *rest))[:cut]
 
-    if field.type_code in _INTEGER_BYTES:
-        return lambda data: b"%d" % int.from_bytes(data, "little", signed=is_signed)
+    if size := _INTEGER_BYTES.get(field.type_code):
+        code = {1: "<b", 2: "<h", 4: "<i", 8: "<q"}[size]
+        integer = struct.Struct(code.upper() if field.flags & FLAG.UNSIGNED else code).unpack
+        return lambda data: b"%d" % integer(data)[0]
     by_type: dict[int, Respell] = {
         TYPE.FLOAT: lambda data: b"%a" % shortest_single(*struct.unpack("<f", data)),
         TYPE.DOUBLE: lambda data: b"%a" % struct.unpack("<d", data),
-        TYPE.DATE: lambda data: moment(data)[:10],
+        TYPE.DATE: lambda data: b"%04d-%02d-%02d" % struct.unpack("<H2B", data or bytes(4)),
         TYPE.DATETIME: moment,
         TYPE.TIMESTAMP: moment,
         TYPE.TIME: duration,

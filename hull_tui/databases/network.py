@@ -1,5 +1,6 @@
 """The way to a server, and the parts of connecting and cancelling that all drivers share."""
 
+import re
 import socket
 import ssl
 import threading
@@ -51,6 +52,8 @@ class Route:
             try:
                 self._resolve()
                 outcome.set_result(connect())
+            except (ValueError, RuntimeError) as error:  # such as a login method that the driver lacks
+                outcome.set_exception(self.failure(str(error)))
             except Exception as error:
                 outcome.set_exception(error)
 
@@ -74,7 +77,10 @@ class Route:
 
 
 @contextmanager
-def route_to(database: Database, cancel: Cancel) -> Iterator[Route]:
+def route_to(database: Database, password: str | None, cancel: Cancel) -> Iterator[Route]:
+    # libpq would drop all that follows a NUL, the TLS setting included.
+    if re.search(r"[\0\ud800-\udfff]", f"{database.name}{database.user}{password}"):
+        raise HullError("The database name, user or password is not valid text.", "Enter it again, in UTF-8.")
     if not database.ssh.host:
         yield Route(database, database.host, database.effective_port)
         return

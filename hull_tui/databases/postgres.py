@@ -34,7 +34,7 @@ _BEGIN = """
 @contextmanager
 def connect(database: Database, password: str | None, cancel: Cancel) -> Iterator[psycopg.Connection[Any]]:
     """A connection in autocommit mode, whose running statement a cancel or leaving the block stops."""
-    with network.route_to(database, cancel) as route:
+    with network.route_to(database, password, cancel) as route:
         try:
             connection = route.open(lambda: _log_in(route, password), cancel)
         except psycopg.Error as error:
@@ -85,8 +85,11 @@ def _log_in(route: network.Route, password: str | None) -> psycopg.Connection[An
 
 
 def _reason(error: psycopg.Error) -> str:
-    """The cause, without libpq's repetition of the address."""
-    return str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:")
+    """The cause alone. Of a name's several addresses, one that answered has the most to say."""
+    first, *others = str(error).split("\n")
+    lines = [first, *(line for line in others if line.startswith("- "))]
+    telling = next((line for line in lines if re.search("FATAL|SSL|certificate|password", line)), first)
+    return telling.rpartition("failed: ")[2].removeprefix("FATAL:")
 
 
 def greet(database: Database, password: str | None, cancel: Cancel) -> str:

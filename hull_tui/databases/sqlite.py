@@ -74,7 +74,7 @@ def read(job: Job) -> list[Column]:
     with _connect(job.database, job.cancel) as connection:
         try:
             connection.execute(f"EXPLAIN {sql.text}").close()  # so that errors speak of the query, not of the view
-            columns = [ValueColumn(kinds) for kinds in _declared_kinds(connection, sql.text)]
+            columns = list(map(_column, _declared_types(connection, sql.text)))
             connection.execute("PRAGMA query_only = ON")
             cursor = connection.execute(sql.text)
             names = [description[0] for description in cursor.description]
@@ -86,11 +86,16 @@ def read(job: Job) -> list[Column]:
     return [Column(name, column.kind) for name, column in zip(names, columns, strict=True)]
 
 
-def _declared_kinds(connection: sqlite3.Connection, query: str) -> list[list[Kind]]:
+def _declared_types(connection: sqlite3.Connection, query: str) -> list[str]:
     """Python shows a result's declared types only through a view. A temporary one is not in the file."""
     connection.execute(f"CREATE TEMP VIEW hull_query AS {query}")
     declared = connection.execute("SELECT upper(type) FROM pragma_table_info('hull_query', 'temp')").fetchall()
-    return [_DECLARED.get(re.split(r"[ (]", name)[0], []) for (name,) in declared]
+    return [name for (name,) in declared]
+
+
+def _column(declared: str) -> ValueColumn:
+    affinity = Kind.INTEGER if "INT" in declared else Kind.FLOAT if re.search("REAL|FLOA|DOUB", declared) else Kind.TEXT
+    return ValueColumn(_DECLARED.get(re.split(r"[ (]", declared)[0], []), if_empty=affinity)
 
 
 def _query_error(text: str) -> QueryError:

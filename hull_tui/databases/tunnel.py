@@ -1,5 +1,6 @@
 """A tunnel through the system's `ssh`, which knows the user's config, agent and host keys."""
 
+import os
 import select
 import socket
 import subprocess
@@ -25,7 +26,7 @@ _OPTIONS = (
     "ControlPath=none",  # a shared master would keep the forwarding after we are done
     "PermitLocalCommand=yes",
     # Runs once the port listens. It says so, then ends ssh when our pipe closes, even if hull was killed.
-    "LocalCommand=exec sh -c 'echo; exec 3<&0; (read line <&3; kill $PPID) >/dev/null 2>&1 &'",
+    "LocalCommand=echo; exec 3<&0; (read line <&3; kill $PPID) >/dev/null 2>&1 &",
 )
 
 
@@ -48,6 +49,7 @@ def tunnel(database: Database, cancel: Cancel) -> Iterator[tuple[int, Callable[[
                 stdout=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,
+                env=os.environ | {"SHELL": "/bin/sh"},  # for the LocalCommand
             )
         except OSError as error:
             raise HullError(f"ssh could not be started: {error.strerror}.", "Install an OpenSSH client.") from error

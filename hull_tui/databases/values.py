@@ -92,7 +92,8 @@ _FITS: dict[Kind, Callable[[object], object]] = {
 class ValueColumn:
     """One column of a result. It has the first `declared` kind that all its values fit, else the kind of those."""
 
-    def __init__(self, declared: Sequence[Kind] = ()) -> None:
+    def __init__(self, declared: Sequence[Kind] = (), if_empty: Kind = Kind.TEXT) -> None:
+        self._if_empty = if_empty
         self._candidates = list(declared)
         self._types: set[type] = set()
         self._has_long_integers = False
@@ -117,6 +118,8 @@ class ValueColumn:
     def kind(self) -> Kind:
         if self._candidates:
             return self._candidates[0]
+        if not self._types:
+            return self._if_empty
         if self._types == {int, float} and not self._has_long_integers:
             return Kind.FLOAT
         return _KINDS.get(next(iter(self._types)), Kind.TEXT) if len(self._types) == 1 else Kind.TEXT

@@ -1,0 +1,154 @@
+import struct
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hull_tui.databases.values import shortest_single
+from hull_tui.errors import QueryError
+from tests.databases import type_tables as tables
+from tests.databases.conftest import REAL_SERVERS, on, on_writable
+from tests.databases.reading import read
+
+with_and_without_limit = pytest.mark.parametrize("limit", [None, 10])
+# A FLOAT column makes a MySQL result take the binary protocol.
+in_both_protocols = pytest.mark.parametrize("extra", ["1", "CAST(1 AS FLOAT)"])
+
+
+def check_first_row(result, table):
+    assert list(zip(result.kinds, result.rows[0], strict=True))[1:] == [row[-2:] for row in table]
+
+
+@contextmanager
+def mysql_global(source, name, value):
+    ((before,),) = source.sql(f"SELECT @@global.{name}")
+    source.sql(f"SET GLOBAL {name} = {value!r}")
+    try:
+        yield
+    finally:
+        source.sql(f"SET GLOBAL {name} = {before!r}")
+
+
+@with_and_without_limit
+def test_postgres_types_whatever_the_servers_settings(postgres, limit):
+    postgres.sql(tables.POSTGRES_SETUP)
+    for setting in (
+        "TimeZone = 'Pacific/Chatham'",
+        "DateStyle = 'German'",
+        "IntervalStyle = 'iso_8601'",
+        "bytea_output = 'escape'",
+        "extra_float_digits = -3",
+        "standard_conforming_strings = off",
+    ):
+        postgres.sql(f"ALTER DATABASE {postgres.name} SET {setting}")
+    check_first_row(read(postgres.database, tables.select(tables.POSTGRES), limit=limit), tables.POSTGRES)
+
+
+@on("redshift", *{"real-redshift"} & set(REAL_SERVERS))
+@with_and_without_limit
+def test_redshift_types(subject, limit):
+    check_first_row(subject.read(tables.select(tables.REDSHIFT), limit=limit), tables.REDSHIFT)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "redshift"])
+def test_a_latin_1_database(postgres_server, engine):
+    with postgres_server.new_database("ENCODING 'LATIN1' TEMPLATE template0") as source:
+        result = read(replace(source.database, type=engine), "SELECT 'caf' || chr(233) AS \"é\"")
+    assert (result.names, result.values) == (["é"], ["café"])
+
+
+@with_and_without_limit
+@pytest.mark.parametrize("table", [tables.MYSQL, tables.MYSQL + tables.MYSQL_ROUNDED_AS_TEXT], ids=["text", "binary"])
+def test_mysql_types_whatever_the_servers_settings(mysql, table, limit):
+    tables.create_mysql(mysql, table)
+    with (
+        mysql_global(mysql, "time_zone", "-09:00"),
+        mysql_global(mysql, "sql_mode", "PAD_CHAR_TO_FULL_LENGTH,NO_BACKSLASH_ESCAPES"),
+        mysql_global(mysql, "sql_select_limit", 1),
+    ):
+        result = read(mysql.database, r"SELECT * FROM t WHERE '\'' <> '' ORDER BY 1", limit=limit)
+    check_first_row(result, table)
+    assert set(result.rows[1][1:]) == {None}
+
+
+@in_both_protocols
+def test_mysql_bits_that_an_expression_computes(mysql, extra):
+    mysql.sql("CREATE TABLE t (flag BIT(1), mask BIT(12)); INSERT INTO t VALUES (0, 513)")
+    assert read(mysql.database, f"SELECT COALESCE(flag, flag), MAX(mask), {extra} FROM t").rows[0][:2] == ("0", "513")
+
+
+def test_mysql_doubles_keep_every_digit(mysql):
+    doubles = [-2.2250738585072014e-308, 1.7976931348623157e308, 5e-324, 1 / 3, 1.2345678901234567e-15, 2.0**63]
+    mysql.sql(
+        "CREATE TABLE t (d DOUBLE, short DOUBLE(9, 2)); INSERT INTO t VALUES " + ", ".join(f"({d}, 1)" for d in doubles)
+    )
+    assert list(map(float, read(mysql.database, "SELECT d FROM t").values)) == doubles
+    assert float(read(mysql.database, "SELECT short / 3 FROM t").values[0]) == 1 / 3
+
+
+@in_both_protocols
+@pytest.mark.parametrize("size", [70_000, 2**24 - 1 - 6, 2**24 - 1 - 11, 17_000_000])
+def test_mysql_rows_around_the_size_of_a_packet(mysql, size, extra):
+    result = read(mysql.database, f"SELECT REPEAT('x', IF(seq = 2, {size}, 1)), {extra} FROM seq_1_to_3")
+    assert list(map(len, result.values)) == [1, size, 1]
+
+
+def test_mysql_says_when_it_makes_a_value_null(mysql):
+    result = read(mysql.database, "SELECT REPEAT('x', 100000000)")
+    assert result.values == [None]
+    assert "max_allowed_packet" in result.warnings[0]
+
+
+def test_mysql_timestamps_stay_apart_when_clocks_go_back(mysql):
+    mysql.sql(
+        "SET time_zone = '+00:00'; CREATE TABLE t (seen TIMESTAMP);"
+        "INSERT INTO t VALUES ('2024-10-27 00:30:00'), ('2024-10-27 01:30:00')"
+    )
+    query = "SELECT seen, CAST(seen AS DATETIME) AS computed FROM t WHERE seen > :import_start_date"
+    result = read(replace(mysql.database, timezone="Europe/Paris"), query)
+    assert result.values == ["2024-10-27 02:30:00+02:00", "2024-10-27 03:30:00+02:00"]
+    assert ['"computed"' in warning for warning in result.warnings] == [True]
+
+
+def test_mysql_computes_times_in_the_databases_zone_when_it_knows_it(mysql):
+    mysql.sql(
+        "INSERT INTO mysql.time_zone VALUES (900, 'N'); INSERT INTO mysql.time_zone_name VALUES ('Europe/Oslo', 900);"
+        "INSERT INTO mysql.time_zone_transition_type VALUES (900, 0, 3600, 0, 'CET'), (900, 1, 7200, 1, 'CEST');"
+        "INSERT INTO mysql.time_zone_transition VALUES (900, 1711846800, 1), (900, 1729990800, 0)"
+    )
+    query = "SELECT FROM_UNIXTIME(1704067200), FROM_UNIXTIME(1719792000), :import_start_date"
+    result = read(replace(mysql.database, timezone="Europe/Oslo"), query)
+    assert result.rows == [("2024-01-01 01:00:00", "2024-07-01 02:00:00", "2024-07-01 14:00:00")]
+    assert result.warnings == []
+
+
+@with_and_without_limit
+def test_sqlite_types(sqlite, limit):
+    tables.create_sqlite(sqlite, tables.SQLITE)
+    result = sqlite.read("SELECT * FROM t", limit=limit)
+    columns = [[cell for cell in column if cell is not None] for column in zip(*result.rows, strict=True)]
+    assert list(zip(result.kinds, columns, strict=True))[1:] == [row[-2:] for row in tables.SQLITE]
+
+
+def test_a_late_sqlite_value_still_decides_the_kind(sqlite):
+    numbers = "WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 9000)"
+    assert sqlite.read(f"{numbers} SELECT n, iif(n = 9000, 'x', n) FROM s").kinds == ["integer", "text"]
+
+
+def test_sqlite_text_that_is_not_utf_8_is_not_guessed_at(sqlite):
+    with pytest.raises(QueryError, match='"note" holds text that is not UTF-8'):
+        sqlite.read("SELECT CAST(X'e9' AS TEXT) AS note")
+
+
+@on_writable
+def test_a_value_of_many_megabytes(subject):
+    long = "replace(hex(zeroblob(3000000)), '00', 'é\"')" if subject.type == "sqlite" else "repeat('é\"', 3000000)"
+    assert subject.read(f"SELECT {long}").values == ['é"' * 3_000_000]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.floats(width=32, allow_nan=False))
+def test_a_shortened_single_is_the_same_single(value):
+    assert struct.pack("f", shortest_single(value)) == struct.pack("f", value)
