@@ -96,6 +96,7 @@ async def test_a_slow_query_pauses_the_live_preview_until_a_manual_one(workspace
         await user.until(lambda: not sleeping(postgres))
         await user.write_query("SELECT 1 AS external_id")
         await user.sees("The live preview is paused")
+        monkeypatch.setattr(tab, "LIVE_SECONDS", 600)
         await user.press("ctrl+j")
         await user.sees("Ready to import")
         assert "paused" not in user.screen

@@ -87,7 +87,10 @@ class SqlEditor(TextArea):
             self.action_close_menu()
             return
         cursor = len(self.get_text_range((0, 0), self.cursor_location))
-        self._completion = self._completer(self.text, cursor, self._asked)
+        completion = self._completer(self.text, cursor, self._asked)
+        if self._menu.display and completion == self._completion:
+            return  # so that the choice stays where the user moved it
+        self._completion = completion
         if self._completion.names:
             self._menu.offer(self._completion, self.cursor_screen_offset)
         else:
