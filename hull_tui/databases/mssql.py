@@ -124,7 +124,7 @@ def _report(error: BaseException) -> _mssql.MSSQLDatabaseException | None:
 def _driver_text(error: Exception) -> str:
     report = _report(error)
     lines = re.sub(r"DB-Lib error message \d+, severity \d+:", "", report.text if report else str(error)).splitlines()
-    return "; ".join(dict.fromkeys(filter(None, lines))).replace("Adaptive Server", "SQL Server")
+    return "; ".join(dict.fromkeys(filter(None, lines)))
 
 
 def _connection_failure(error: Exception, route: network.Route) -> HullError:
