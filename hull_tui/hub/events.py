@@ -10,6 +10,7 @@ from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 
 _MOMENT = "user_id, event, timestamp"
+_NO_PAIRS = "CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, hull_id BIGINT)"
 
 
 def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dict[str, int]:
@@ -22,30 +23,51 @@ def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dic
     identified = f"{routed} WHERE event_id IS NOT NULL"
     folded(session, "distinct_events", routed, "user_id, event, event_id", aggregates | {"row": "min(row)"}, identified)
     packing = packed({name: (values.column, values.type.kind) for name, values in properties.items()})
-    arrivals = f"SELECT row, {_MOMENT}, event_id, {packing} AS properties FROM distinct_events"
+    source = literal(commit.origin.connector)
+    arrivals = f"SELECT row, {_MOMENT}, event_id, {source} AS source, {packing} AS properties FROM distinct_events"
 
-    session.run("CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, hull_id BIGINT)")
+    session.run(_NO_PAIRS)
     if session.any("store.events"):
         session.table("arrivals", arrivals)
-        _pair(session)
+        _pair_by_id(session)
+        _pair_the_rest(session)
     else:
         session.view("arrivals", arrivals)
     updated = _update(commit, list(properties), overwrite)
-    created = session.one(f"""
-        INSERT INTO store.events BY NAME
-        SELECT {commit.highest_id("events", "store.events")} + row AS hull_id, * EXCLUDE row,
-               {literal(commit.origin.connector)} AS source,
-               {commit.seq} AS created_seq, {commit.seq} AS changed_seq, {commit.seq} AS written_seq
-        FROM arrivals ANTI JOIN pairs USING (row)""")
+    created = _insert_unpaired(commit)
     unchanged = session.one("SELECT count(*) FROM pairs") - updated
     return {"created": created, "updated": updated, "unchanged": unchanged, "merged": 0}
 
 
-def _pair(session: Session) -> None:
+def write_tracked(commit: Commit, select: str) -> None:
+    """Write events that are reported as they happen, so that only an event_id makes two the same.
+
+    `select` has `row` and an event's stored columns, with no event_id twice for one user and name.
+    """
+    commit.session.table("arrivals", select)
+    commit.session.run(_NO_PAIRS)
+    _pair_by_id(commit.session)
+    _update(commit, None, overwrite=True)
+    _insert_unpaired(commit)
+
+
+def _insert_unpaired(commit: Commit) -> int:
+    created: int = commit.session.one(f"""
+        INSERT INTO store.events BY NAME
+        SELECT {commit.highest_id("events", "store.events")} + row AS hull_id, * EXCLUDE row,
+               {commit.seq} AS created_seq, {commit.seq} AS changed_seq, {commit.seq} AS written_seq
+        FROM arrivals ANTI JOIN pairs USING (row)""")
+    return created
+
+
+def _pair_by_id(session: Session) -> None:
     """Fill `pairs` with the arrivals that are stored already, each stored event at most once."""
     session.run(
         "INSERT INTO pairs SELECT row, hull_id FROM arrivals JOIN store.events USING (user_id, event, event_id)"
     )
+
+
+def _pair_the_rest(session: Session) -> None:
     session.view("unpaired", "FROM arrivals ANTI JOIN pairs USING (row)")
     session.view(
         "candidates", f"FROM store.events ANTI JOIN pairs USING (hull_id) SEMI JOIN unpaired USING ({_MOMENT})"
@@ -102,14 +124,17 @@ def _pair_agreeing(session: Session) -> int:
     )
 
 
-def _update(commit: Commit, names: list[str], overwrite: bool) -> int:
+def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
+    """`names` are the source's columns, if it has any."""
     if not commit.session.any("pairs"):
         return 0
     old, new = members_of("old.properties"), members_of("new.properties")
     if overwrite:
         # A NULL clears a property only of this connector's own events.
         own = f"old.source = {literal(commit.origin.connector)}"
-        winning, filling, taken = new, old, f"CASE WHEN {own} THEN {keys_named(names)} ELSE {keys_of(new)} END"
+        winning, filling, taken = new, old, keys_of(new)
+        if names is not None:
+            taken = f"CASE WHEN {own} THEN {keys_named(names)} ELSE {taken} END"
     else:
         winning, filling, taken = old, new, keys_of(old)
     combined = repacked(f"list_concat({winning}, {only(filling, 'taken', wanted=False)})")

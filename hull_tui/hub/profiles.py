@@ -22,6 +22,14 @@ class Batch:
     force: bool = False
 
 
+@dataclass(frozen=True)
+class Change:
+    """SQL for one column, on the incoming row `new` and the stored row `old`."""
+
+    when: str
+    value: str
+
+
 def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batch: Batch) -> dict[str, int]:
     """Leaves the table `routes` behind, which says whom each row was about."""
     session = commit.session
@@ -35,8 +43,8 @@ def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batc
     session.run("CREATE OR REPLACE TEMP TABLE touched (hull_id BIGINT)")
     # The first part goes last, since it records that any part changed.
     for part in reversed(parts_of(entity, attributes)):
-        if changes := {each: _changes(commit, each, batch.overwrite) for each in part.columns if each in columns}:
-            _write_part(commit, part, changes, highest)
+        if changes := {each: _change(commit, each, batch.overwrite) for each in part.columns if each in columns}:
+            write_part(commit, part, changes, highest, ids="routes")
 
     [(created, updated)] = session.run(f"""
         SELECT count(*) FILTER (hull_id > {highest}), count(*) FILTER (hull_id <= {highest})
@@ -61,28 +69,28 @@ def _fold(commit: Commit, batch: Batch) -> set[str]:
     return set(aggregates)
 
 
-def _changes(commit: Commit, column: str, overwrite: bool) -> str:
-    """SQL: whether the incoming value takes the stored one's place."""
+def _change(commit: Commit, column: str, overwrite: bool) -> Change:
     new, old = f"new.{column}", f"old.{column}"
     if column == "anonymous_ids":
-        return f"({new} IS NOT NULL AND ({old} IS NULL OR NOT list_has_all({old}, {new})))"
+        together = f"list_sort(list_distinct(list_concat({old}, {new})))"
+        return Change(f"({new} IS NOT NULL AND ({old} IS NULL OR NOT list_has_all({old}, {new})))", together)
     if column == "external_id" or not overwrite:
-        return f"({new} IS NOT NULL AND {old} IS NULL)"
+        return Change(f"({new} IS NOT NULL AND {old} IS NULL)", new)
     clears = "false" if column == "contact" else commit.wrote(old)
-    return f"({new} IS DISTINCT FROM {old} AND ({new} IS NOT NULL OR {clears}))"
+    return Change(f"({new} IS DISTINCT FROM {old} AND ({new} IS NOT NULL OR {clears}))", new)
 
 
-def _write_part(commit: Commit, part: Part, changes: dict[str, str], highest: int) -> None:
+def write_part(commit: Commit, part: Part, changes: dict[str, Change], highest: int, ids: str) -> None:
+    """Write `incoming`, whose hull_ids `ids` has too. The table `touched` gathers whom the later parts changed."""
     session, table, is_first = commit.session, part.table, not part.number
     row = ["new.hull_id"]
     for column in part.columns:
         value, stamp = f"old.{column}", f"old.{column}_stamp"
-        if column in changes:
-            new = f"list_sort(list_distinct(list_concat({value}, new.{column})))" if column == "anonymous_ids" else None
-            value = f"CASE WHEN {changes[column]} THEN {new or f'new.{column}'} ELSE {value} END"
-            stamp = f"CASE WHEN {changes[column]} THEN {commit.stamp} ELSE {stamp} END"
+        if change := changes.get(column):
+            value = f"CASE WHEN {change.when} THEN {change.value} ELSE {value} END"
+            stamp = f"CASE WHEN {change.when} THEN {commit.stamp} ELSE {stamp} END"
         row += [f"{value} AS {column}", f"{stamp} AS {column}_stamp"]
-    changed = " OR ".join(changes.values())
+    changed = " OR ".join(change.when for change in changes.values())
     if is_first:
         row += [f"coalesce(old.created_seq, {commit.seq}) AS created_seq", f"{commit.seq} AS changed_seq"]
         row += [f"coalesce(old.created_at, {commit.now}) AS created_at", f"{commit.now} AS updated_at", "old.segments"]
@@ -91,11 +99,11 @@ def _write_part(commit: Commit, part: Part, changes: dict[str, str], highest: in
         return f"""SELECT {", ".join(row)} FROM (FROM incoming WHERE {which}) new
                    LEFT JOIN {old} old USING (hull_id) WHERE {condition}"""
 
-    if session.any(f"routes WHERE hull_id <= {highest}"):
+    if session.any(f"{ids} WHERE hull_id <= {highest}"):
         touched = " OR hull_id IN (FROM touched)" if is_first and session.any("touched") else ""
         if rewrite(commit, part, rows(f"hull_id <= {highest}", table, changed + touched)) and not is_first:
             session.run("INSERT INTO touched SELECT hull_id FROM replacements")
-    if session.any(f"routes WHERE hull_id > {highest}"):
+    if session.any(f"{ids} WHERE hull_id > {highest}"):
         # New profiles go straight in: the same rule, against nothing.
         fresh = rows(f"hull_id > {highest}", f"(FROM {table} LIMIT 0)", "true" if is_first else changed)
         session.run(f"INSERT INTO {table} BY NAME {fresh}")

@@ -1,8 +1,121 @@
-from hull_tui.journal.store import Store
+"""Batches that the Firehose has acknowledged, until the hub has them."""
 
-SCHEMA = ""
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from hull_tui.journal.store import Store, stamp
+
+REPEAT_SECONDS = 3600  # how long a body is recognised
+
+SCHEMA = """
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, revision INTEGER NOT NULL, received TEXT NOT NULL,
+    count INTEGER NOT NULL, total INTEGER NOT NULL,  -- a running sum of sizes, so that the backlog's is a difference
+    items TEXT NOT NULL
+);
+CREATE INDEX inbox_by_connector ON inbox (connector, id, count);
+CREATE TABLE inbox_seen (digest BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
+CREATE INDEX inbox_seen_by_time ON inbox_seen (time)
+"""
+
+_BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u200b\u3000\ufeff"
+_UUID_LENGTH = 36
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: int
+    revision: int
+    received: str
+    items: list[Any]
 
 
 class Inbox:
+    """An item is a JSON list. Its second member is null, or its user's external id, email, anonymous id and hull_id."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def has_seen(self, digest: bytes) -> bool:
+        since = time.time() - REPEAT_SECONDS
+        return bool(self._store.run("SELECT 1 FROM inbox_seen WHERE digest = ? AND time > ?", digest, since))
+
+    def add(self, connector: str, revision: int, digest: bytes, items: list[Any]) -> int | None:
+        """The batch's number, or None for a repeat."""
+        text = _encoded(items)
+        with self._store.transaction():
+            if self.has_seen(digest):
+                return None
+            self._store.run("DELETE FROM inbox_seen WHERE time <= ?", time.time() - REPEAT_SECONDS)
+            self._store.run("INSERT OR REPLACE INTO inbox_seen VALUES (?, ?)", digest, time.time())
+            total = "? + coalesce((SELECT total FROM inbox ORDER BY id DESC LIMIT 1), 0)"
+            insert = f"INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, {total}, ?) RETURNING id"
+            return int(self._store.run(insert, connector, revision, stamp(), len(items), len(text), text)[0][0])
+
+    def waiting(self, connector: str) -> int:
+        """Items that are not merged yet."""
+        return int(self._store.run("SELECT total(count) FROM inbox WHERE connector = ?", connector)[0][0])
+
+    def size(self) -> int:
+        """About how many bytes wait behind the oldest batch."""
+        last, first = (f"(SELECT total FROM inbox ORDER BY id {order} LIMIT 1)" for order in ("DESC", "ASC"))
+        return int(self._store.run(f"SELECT coalesce({last} - {first}, 0)")[0][0])
+
+    def newest(self) -> int:
+        return int(self._store.run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
+
+    def next_connector(self, up_to: int) -> str | None:
+        """The one whose batch has waited longest, unless that came after `up_to`."""
+        found = self._store.run("SELECT connector FROM inbox WHERE id <= ? ORDER BY id LIMIT 1", up_to)
+        return str(found[0][0]) if found else None
+
+    def oldest(self, connector: str, most_items: int, most_bytes: int) -> list[Batch]:
+        """Its first batches, ending with the one that reaches a limit."""
+        select = "SELECT id, count, total FROM inbox WHERE connector = ? ORDER BY id LIMIT ?"
+        sizes, last, count = self._store.run(select, connector, most_items), 0, 0
+        for number, items, total in sizes:
+            last, count = number, count + items
+            if count >= most_items or total - sizes[0][2] >= most_bytes:
+                break
+        select = "SELECT id, revision, received, items FROM inbox WHERE connector = ? AND id <= ? ORDER BY id"
+        rows = self._store.run(select, connector, last)
+        return [Batch(number, revision, received, json.loads(items)) for number, revision, received, items in rows]
+
+    def holds(self, batch: int, received: str) -> bool:
+        return bool(self._store.run("SELECT 1 FROM inbox WHERE id = ? AND received = ?", batch, received))
+
+    def remove(self, connector: str, up_to: int) -> None:
+        self._store.run("DELETE FROM inbox WHERE connector = ? AND id <= ?", connector, up_to)
+
+    def erase(self, identifiers: set[str], hull_ids: set[int]) -> None:
+        """Remove a person's items, given their clean external ids, emails and anonymous ids."""
+        last = 0
+        while True:
+            # A few at a time, so that the Firehose goes on accepting.
+            with self._store.transaction():
+                rows = self._store.run("SELECT id, items FROM inbox WHERE id > ? ORDER BY id LIMIT 100", last)
+                for number, text in rows:
+                    items = json.loads(text)
+                    kept = [item for item in items if not (item[1] and _is_about(item[1], identifiers, hull_ids))]
+                    if len(kept) < len(items):
+                        update = "UPDATE inbox SET count = ?, items = ? WHERE id = ?"
+                        self._store.run(update, len(kept), _encoded(kept), number)
+            if not rows:
+                return
+            last = rows[-1][0]
+
+
+def _encoded(items: list[Any]) -> str:
+    return json.dumps(items, ensure_ascii=False, separators=(",", ":"))
+
+
+def _is_about(user: list[Any], identifiers: set[str], hull_ids: set[int]) -> bool:
+    """Identifiers wait as they were sent. An anonymous id counts only by itself, since people share browsers."""
+    external_id, email, anonymous_id = ((each or "").strip(_BLANKS) for each in user[:3])
+    email = email.lower() if "@" in email else ""
+    opaque = external_id or ("" if email else anonymous_id)
+    if len(uuid := opaque.strip("{}").lower()) == _UUID_LENGTH and uuid in identifiers:
+        return True
+    return user[3] in hull_ids or not identifiers.isdisjoint({opaque, email} - {""})

@@ -1,0 +1,73 @@
+"""From the inbox into the hub. Each commit says how far it got, so a kill loses and doubles nothing."""
+
+import json
+
+import duckdb
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.firehose.complaints import complain, log_rejects
+from hull_tui.connectors.firehose.stored import items_of
+from hull_tui.errors import HullError
+from hull_tui.hub import Hub, history, segments
+from hull_tui.hub.commits import Origin
+from hull_tui.hub.items.merging import Remarks, merge_items
+from hull_tui.hub.items.model import Claim, Item, Place
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+from hull_tui.journal import Journal
+from hull_tui.settings.model import Segment
+
+_MOST_ITEMS = 25_000  # in one commit
+_MOST_BYTES = 8_000_000
+_NOT_THE_ITEMS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, OSError, MemoryError)
+_HARMLESS = Item(Place(0, "", 0), Claim("anyone"), None, "users", True, [])
+
+
+def drain(journal: Journal, hub: Hub, cancel: Cancel) -> None:
+    newest = journal.inbox.newest()
+    while connector := journal.inbox.next_connector(newest):
+        # A turn for each commit, so that others get the hub in between.
+        with hub.session(cancel, writing=True) as session:
+            _merge_oldest(journal, session, connector)
+            segments.refresh(session, journal.revisions.current(Segment), quick=True)
+            history.forget(session, journal.revisions.limits().history_days)
+
+
+def _merge_oldest(journal: Journal, session: Session, connector: str) -> None:
+    done = _position(journal, session, connector)
+    if not (batches := journal.inbox.oldest(connector, _MOST_ITEMS, _MOST_BYTES)):
+        return
+    if items := [item for batch in batches for item in items_of(batch) if not done or item.place > done]:
+        _merge(journal, session, Origin(connector, batches[-1].revision), items)
+    journal.inbox.remove(connector, batches[-1].id)
+
+
+def _position(journal: Journal, session: Session, connector: str) -> Place | None:
+    """The last item that the hub has, if its batch is still here. A restored journal may reuse its number."""
+    last = f"SELECT max(seq) FROM store.commits WHERE connector = {literal(connector)} AND run IS NULL"
+    for (outcome,) in session.run(f"SELECT outcome FROM store.commits WHERE seq = ({last})"):
+        if (place := json.loads(outcome)["bookmark"].get("inbox")) and journal.inbox.holds(*place[:2]):
+            return Place(*place)
+    return None
+
+
+def _merge(journal: Journal, session: Session, origin: Origin, items: list[Item]) -> None:
+    """If the merge fails, halve the items until the one at fault is alone, and pass over it."""
+    bookmark = {"inbox": items[-1].place}
+    try:
+        remarks = merge_items(session, origin, items, bookmark)
+    except Exception as error:
+        session.cancel.check()
+        if isinstance(error, (*_NOT_THE_ITEMS, HullError)):
+            raise
+        if len(items) > 1:
+            _merge(journal, session, origin, items[: len(items) // 2])
+            _merge(journal, session, origin, items[len(items) // 2 :])
+            return
+        # A hub that takes no item at all raises here, and so keeps its inbox.
+        merge_items(session, origin, [_HARMLESS], {}, keep=False)
+        merge_items(session, origin, [], bookmark)
+        remarks = Remarks([(items[0].place, f"the hub failed on it ({type(error).__name__})")])
+    for level, message in remarks.lines:
+        complain(journal, origin.connector, [message], level)
+    log_rejects(journal, origin.connector, ((place.batch, place.number, why) for place, why in remarks.rejects))

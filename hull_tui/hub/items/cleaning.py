@@ -1,0 +1,86 @@
+"""Cleaning items' identifiers and times by the rules of imports, and leaving out erased people."""
+
+from collections.abc import Callable, Iterable
+
+from hull_tui.hub import identifiers, times
+from hull_tui.hub.columns import IDENTIFIERS, one_of
+from hull_tui.hub.erased import is_erased
+from hull_tui.hub.items.lists import listed, unnested
+from hull_tui.hub.items.model import Claim, Event, Item, Reject
+from hull_tui.hub.session import Session
+from hull_tui.spool import Kind
+
+NO_TIME = "is not a real date, ISO time, or Unix seconds or milliseconds"
+
+
+def clean(session: Session, items: list[Item], reject: Reject) -> list[Item]:
+    users, erased = _claims(session, {item.user for item in items if item.user}, is_user=True)
+    accounts, _ = _claims(session, {item.account for item in items if item.account}, is_user=False)
+    tracked = [item.event for item in items if item.event]
+    names = _mapped(session, identifiers.trimmed, (event.name for event in tracked))
+    raw_ids = [*(event.event_id for event in tracked), *(item.alias or item.unalias for item in items)]
+    ids = _mapped(session, _opaque, raw_ids)
+    moments = instants(session, (event.created_at or event.sent_at for event in tracked))
+
+    def cleaned(item: Item) -> Item | str:
+        user, account = users.get(item.user), accounts.get(item.account)
+        if item.user in erased:
+            return "the user was erased"
+        if item.user and not user and not (item.subject == "accounts" and account):
+            return f"no usable {one_of(IDENTIFIERS['users'])}"
+        if item.account and not account and item.subject == "accounts":
+            return f"no usable {one_of(IDENTIFIERS['accounts'])} (a free-mail domain identifies no account)"
+        if (item.alias or item.unalias) and not ids[item.alias or item.unalias]:
+            return "no usable anonymous_id"
+        if event := item.event:
+            name, moment = names[event.name], moments.get(event.created_at or event.sent_at)
+            if not name:
+                return "no event name"
+            if event.created_at and not moment:
+                return f"created_at {NO_TIME}"
+            event = Event(name, ids.get(event.event_id), moment or item.place.received, *event[3:])
+        if (item.user and not user) or (item.account and not account):
+            reject(item, f"the link, as the {'account' if user else 'user'} has no usable identifier")
+        alias, unalias = ids.get(item.alias), ids.get(item.unalias)
+        return Item(item.place, user, account, item.subject, item.create, item.traits, event, alias, unalias)
+
+    kept = []
+    for item in items:
+        if isinstance(result := cleaned(item), str):
+            reject(item, result)
+        else:
+            kept.append(result)
+    return kept
+
+
+def instants(session: Session, texts: Iterable[str | None]) -> dict[str | None, str | None]:
+    """Each text as an instant in UTC, or None if it is no time."""
+    return _mapped(session, lambda text: f"CAST({times.any_instant(text, 'UTC')} AS VARCHAR)", texts)
+
+
+def _opaque(text: str) -> str:
+    return identifiers.opaque_id(text, Kind.TEXT)
+
+
+def _mapped(session: Session, sql: Callable[[str], str], texts: Iterable[str | None]) -> dict[str | None, str | None]:
+    if not (distinct := set(texts) - {None}):
+        return {}
+    return dict(session.run(f"SELECT raw, {sql('raw')} FROM (SELECT {unnested(distinct)} AS raw)"))
+
+
+def _claims(session: Session, claims: set[Claim], is_user: bool) -> tuple[dict[Claim | None, Claim], set[Claim]]:
+    """The clean form of those that have one, and those that are about erased people."""
+    found: dict[Claim | None, Claim] = {claim: claim for claim in claims if claim.hull_id is not None}
+    erased: set[Claim] = set()
+    if not (raw := [claim for claim in claims if claim.hull_id is None]):
+        return found, erased
+    rows = listed(((n, *claim[:3]) for n, claim in enumerate(raw)), n="BIGINT", e="VARCHAR", c="VARCHAR", a="VARCHAR")
+    contact = identifiers.email("c") if is_user else identifiers.domain("c")
+    columns = f"n, {_opaque('e')} AS external_id, {contact} AS contact, {_opaque('a')} AS anonymous_id"
+    gone = is_erased(session, Claim._fields) if is_user else "false"
+    for n, is_gone, *values in session.run(f"SELECT n, {gone}, * EXCLUDE n FROM (SELECT {columns} FROM ({rows}))"):
+        if is_gone:
+            erased.add(raw[n])
+        elif any(values):
+            found[raw[n]] = Claim(*values)
+    return found, erased

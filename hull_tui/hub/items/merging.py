@@ -1,0 +1,139 @@
+"""Merging items into the hub, as one commit."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from hull_tui.hub.commits import Commit, Origin, Outcome
+from hull_tui.hub.events import write_tracked
+from hull_tui.hub.items.cleaning import clean
+from hull_tui.hub.items.editing import Edits
+from hull_tui.hub.items.fitting import fit
+from hull_tui.hub.items.lists import listed
+from hull_tui.hub.items.model import Event, Item, Place
+from hull_tui.hub.items.rounds import rounds_of
+from hull_tui.hub.items.routing import look_up, route
+from hull_tui.hub.properties import repacked
+from hull_tui.hub.schema import ACCOUNTS, AFTER_NAME, ENTITIES, USERS, Attribute
+from hull_tui.hub.session import Session
+
+_MOST_ATTEMPTS = 5
+
+Sums = dict[str, dict[str, set[str]]]  # by entity and attribute
+
+
+@dataclass
+class Remarks:
+    rejects: list[tuple[Place, str]] = field(default_factory=list)
+    lines: list[tuple[str, str]] = field(default_factory=list)  # level and message
+
+    def reject(self, item: Item, reason: str) -> None:
+        self.rejects.append((item.place, reason))
+
+    def log(self, level: str, message: str) -> None:
+        self.lines.append((level, message))
+
+
+class _OutgrownError(Exception):
+    """A sum needs a wider type, and DuckDB cannot alter a table that the transaction has written."""
+
+
+def merge_items(
+    session: Session, origin: Origin, items: list[Item], bookmark: dict[str, Any], keep: bool = True
+) -> Remarks:
+    """Needs the writer's turn."""
+    sums: Sums = {name: defaultdict(set) for name in ENTITIES}
+    attempts = 0
+    while True:
+        remarks, attempts = Remarks(), attempts + 1
+        try:
+            with session.transaction(keep):
+                commit = Commit(session, origin)
+                if _apply(commit, items, sums, remarks) and attempts < _MOST_ATTEMPTS:
+                    raise _OutgrownError
+                commit.record(Outcome({"items": len(items)}, bookmark))
+        except _OutgrownError:
+            continue
+        return remarks
+
+
+def _apply(commit: Commit, items: list[Item], sums: Sums, remarks: Remarks) -> bool:
+    """Whether it added to `sums`."""
+    items = clean(commit.session, items, remarks.reject)
+    attributes = {}
+    for name, entity in ENTITIES.items():
+        items, attributes[name] = fit(commit, entity, items, sums[name], remarks.reject, remarks.log)
+    grew = False
+    for batch in rounds_of(commit.session, items):
+        for entity_name, edits in _apply_round(commit, batch, attributes, remarks).items():
+            for name, totals in edits.outgrown.items():
+                grew |= not totals <= sums[entity_name][name]
+                sums[entity_name][name] |= totals
+    return grew
+
+
+def _apply_round(
+    commit: Commit, items: list[Item], attributes: dict[str, dict[str, Attribute]], remarks: Remarks
+) -> dict[str, Edits]:
+    items, merges = look_up(commit.session, items, remarks.reject)
+    edits = {name: Edits(commit, entity, attributes[name], remarks.reject) for name, entity in ENTITIES.items()}
+    users, accounts = edits["users"], edits["accounts"]
+    account_ids = route(commit, ACCOUNTS, attributes["accounts"], items, accounts.highest, [])
+    user_ids = route(commit, USERS, attributes["users"], items, users.highest, merges)
+    users.read(set(user_ids.values()), items)
+    theirs = {users.get(user_ids[n], "account_id") for n, item in enumerate(items) if not item.claim(item.subject)}
+    accounts.read({*account_ids.values(), *theirs} - {None}, items)
+
+    tracked: list[tuple[int, Event]] = []
+    for index, item in enumerate(items):
+        if item.account:
+            accounts.identify(account_ids[index], item.account)
+        account = account_ids.get(index)
+        if item.user:
+            user = user_ids[index]
+            users.identify(user, item.user)
+            if account and account != users.get(user, "account_id"):
+                users.put(user, "account_id", account)
+            account = users.get(user, "account_id")
+            if item.alias:
+                users.alias(user, item.alias)
+            elif item.unalias:
+                users.unalias(user, item)
+            elif item.event:
+                tracked.append((user, item.event))
+        if item.subject == "users":
+            users.apply_traits(user_ids[index], item)
+        elif account:
+            accounts.apply_traits(account, item)
+        else:
+            remarks.reject(item, "the user has no account")
+    accounts.write()
+    users.write()
+    if tracked:
+        _track(commit, tracked)
+    return edits
+
+
+def _track(commit: Commit, tracked: list[tuple[int, Event]]) -> None:
+    distinct: dict[object, tuple[int, Event]] = {}
+    for number, (user, event) in enumerate(tracked):
+        key = (user, event.name, event.event_id) if event.event_id else number
+        if key in distinct:
+            first = distinct[key][1]
+            event = first._replace(created_at=event.created_at, properties=first.properties | event.properties)
+        distinct[key] = (user, event)
+    keys = {name: json.dumps(name, ensure_ascii=False) for name in {n for _, e in tracked for n in e.properties}}
+    rows = [
+        (row, user, e.name, e.event_id, e.created_at, e.source or commit.origin.connector, e.context, *lists)
+        for row, (user, e) in enumerate(distinct.values(), 1)
+        for lists in [([keys[name] for name in e.properties], [*e.properties.values()])]
+    ]
+    texts = dict.fromkeys(("event", "event_id", "time", "source", "context"), "VARCHAR")
+    source = listed(rows, row="BIGINT", user_id="BIGINT", **texts, names="VARCHAR[]", texts="VARCHAR[]")
+    members = f"list_transform(list_zip(names, texts), lambda pair: pair[1] || {AFTER_NAME} || pair[2])"
+    write_tracked(
+        commit,
+        f"""SELECT * EXCLUDE (time, names, texts), CAST(time AS TIMESTAMPTZ) AS timestamp,
+                   {repacked(members)} AS properties FROM ({source})""",
+    )

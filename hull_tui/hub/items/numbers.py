@@ -1,0 +1,40 @@
+"""Exact arithmetic on numbers in plain digits."""
+
+from decimal import Context, Decimal
+
+from hull_tui.hub.values import ValueType
+from hull_tui.spool import Kind
+
+LONGEST = 400  # digits on either side of the point: more than any type holds
+KINDS = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+
+_EXACT = Context(prec=4 * LONGEST)
+_TRUTHS = {"true": "1", "false": "0"}
+
+
+def plain(number: Decimal) -> str:
+    return format(number.normalize(_EXACT), "f") if number else "0"
+
+
+def kind_of(digits: str) -> Kind:
+    return Kind.INTEGER if "." not in digits and -(2**63) <= int(digits) < 2**63 else Kind.DECIMAL
+
+
+def from_truth(text: str) -> str:
+    return _TRUTHS.get(text.lower(), text)
+
+
+def added(one: str, other: str) -> str:
+    return plain(_EXACT.add(Decimal(from_truth(one)), Decimal(other)))
+
+
+def holds(target: ValueType, digits: str) -> bool:
+    """Whether a type of number, as it is, has room for this one."""
+    if target.kind is Kind.BOOLEAN:
+        return digits in ("0", "1")
+    if target.kind is Kind.INTEGER:
+        return kind_of(digits) is Kind.INTEGER
+    if target.kind is Kind.FLOAT:
+        return Decimal(repr(float(digits))) == Decimal(digits)
+    before, _, after = digits.lstrip("-").partition(".")
+    return len(before) <= target.digits and len(after) <= target.scale
