@@ -1,0 +1,99 @@
+"""How far a connector has got.
+
+Profiles go out in the order of their keys. A delivery that stops halfway leaves those before that point at a newer
+cursor than those after it, so the next one repeats nothing and still sends everyone's current state.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
+
+from hull_tui.hub.feed import hub_id
+from hull_tui.hub.schema import ENTITIES, Entity
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+from hull_tui.journal import Journal
+from hull_tui.journal.outbox import Key
+from hull_tui.settings.model import FirehoseExporter, Webhook
+
+Settings = Webhook | FirehoseExporter
+
+START: Key = ("accounts", 0)
+END: Key = ("users", 2**62)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The profiles after those of the stretch before it, up to `last`."""
+
+    last: Key
+    cursor: int  # the commit as of which the receiver knows them
+    skipped: int = 0  # the commit up to which their updates were dropped
+    export: int = 0  # if all are due, changed or not: a number that tells this sending from others
+
+
+@dataclass
+class Place:
+    origin: str  # the hub, connector and receiver for which the rest holds
+    stretches: list[Stretch]
+    elders: dict[str, int]  # the highest ids that the receiver may know without having been sent them
+    filters: str
+    url: str
+    batch_size: int = 0  # as the receiver asked
+    not_before: float = 0  # likewise, in Unix seconds
+
+    @property
+    def cursor(self) -> int:
+        return min(each.cursor for each in self.stretches)
+
+    def advance(self, last: Key, head: int) -> None:
+        self.stretches = [Stretch(last, head), *(each for each in self.stretches if each.last > last)]
+
+    def export(self, number: int) -> None:
+        self.stretches = [replace(each, export=number) for each in self.stretches]
+
+    def skip(self, head: int) -> None:
+        self.stretches = [replace(each, skipped=head, export=0) for each in self.stretches]
+
+
+def find_place(journal: Journal, session: Session, name: str, settings: Settings) -> Place:
+    """Where the connector stands with these settings. Nothing is stored."""
+    *_, creation = takewhile(lambda each: isinstance(each.settings, type(settings)), journal.revisions.of(name))
+    origin = f"{hub_id(session)} {journal.revisions.connector_id(name)} {creation.number}"
+    if isinstance(settings, FirehoseExporter):
+        origin += f" {settings.app_id.lower()}"
+    filters = repr((settings.user_segments, settings.account_segments, settings.events))
+
+    kept = journal.outbox.place(name)
+    if not kept or kept["origin"] != origin:
+        cursor, elders = 0, dict.fromkeys(ENTITIES, 0)
+        if isinstance(settings, Webhook):
+            cursor = session.one(
+                f"SELECT coalesce(max(seq), 0) FROM store.commits WHERE time <= {literal(creation.time)}"
+            )
+            elders = {each.name: _highest_id(session, each) if cursor else 0 for each in ENTITIES.values()}
+        return Place(origin, [Stretch(END, cursor)], elders, filters, settings.url)
+
+    kept["stretches"] = [Stretch(**each | {"last": tuple(each["last"])}) for each in kept["stretches"]]
+    place = Place(**kept)
+    if isinstance(settings, FirehoseExporter) and (place.filters, place.url) != (filters, settings.url):
+        place.export(1)  # the other hub may lack someone, and a repeat does it no harm
+    if place.url != settings.url:
+        place.batch_size, place.not_before = 0, 0
+    return replace(place, filters=filters, url=settings.url)
+
+
+def is_kept(journal: Journal, name: str, place: Place) -> bool:
+    """If not, what the outbox has under this name is about another receiver."""
+    return (journal.outbox.place(name) or {}).get("origin") == place.origin
+
+
+def keep_place(journal: Journal, name: str, place: Place) -> None:
+    with journal.transaction():
+        if not is_kept(journal, name, place):
+            journal.outbox.clear(name)
+        journal.outbox.keep_place(name, asdict(place))
+
+
+def _highest_id(session: Session, entity: Entity) -> int:
+    buried = f"SELECT max(hull_id) FROM store.tombstones WHERE entity = '{entity.name}'"
+    return int(session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {entity.table}"))

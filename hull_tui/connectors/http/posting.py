@@ -1,0 +1,91 @@
+"""One POST, bounded in time and in the size of its answer, and open to a cancel throughout."""
+
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.http.dialect import Request
+from hull_tui.errors import HullError
+from hull_tui.settings.readers import is_loopback
+
+if TYPE_CHECKING:
+    import httpx
+
+TIMEOUT_SECONDS = 30.0
+_MOST_BYTES = 64_000
+
+
+class UnreachableError(HullError):
+    pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    retry_after: str
+    body: bytes  # its start, if it is long
+
+
+class Poster:
+    def __init__(self, url: str, cancel: Cancel) -> None:
+        self.host = urlsplit(url).hostname or ""  # messages name only this, since a path may hold a token
+        self._url = url
+        self._cancel = cancel
+        self._client: httpx.Client | None = None
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def post(self, request: Request) -> Answer:
+        """Neither a name lookup nor a server that drips bytes can be interrupted, so a thread is left behind."""
+        answer: Future[Answer] = Future()
+
+        def ask() -> None:
+            try:
+                answer.set_result(self._exchange(request))
+            except Exception as error:
+                answer.set_exception(error)
+
+        self._cancel.check()
+        asking = threading.Thread(target=ask, name="hull-http", daemon=True)
+        asking.start()
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while not answer.done():
+            self._cancel.check()
+            if time.monotonic() > deadline:
+                hint = "Have it answer first and do its work afterwards, or ask for smaller batches."
+                raise HullError(f"{self.host} did not answer in {TIMEOUT_SECONDS:g} s.", hint)
+            asking.join(0.05)
+        return answer.result()
+
+    def _exchange(self, request: Request) -> Answer:
+        import httpx
+
+        try:
+            self._client = self._client or httpx.Client(
+                # A compressed answer could be of any size.
+                headers={"Content-Type": "application/json", "User-Agent": "hull", "Accept-Encoding": "identity"},
+                timeout=TIMEOUT_SECONDS + 1,
+                follow_redirects=False,
+                # With a transport of its own, a client ignores the environment's proxy.
+                transport=httpx.HTTPTransport() if is_loopback(self.host) else None,
+            )
+            with self._client.stream("POST", self._url, headers=request.headers, content=request.body) as response:
+                body = b""
+                for chunk in response.iter_raw():
+                    body += chunk
+                    if len(body) > _MOST_BYTES:
+                        break
+                return Answer(response.status_code, response.headers.get("Retry-After", ""), body)
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:  # the last two: a bad proxy
+            # Other errors quote what the server sent, which may be anything.
+            cause = error if isinstance(error, httpx.NetworkError) and str(error) else type(error).__name__
+            hint = "Check the URL, and that the receiver is running."
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                hint = "If its certificate is from an authority of your own, name that in SSL_CERT_FILE."
+            raise UnreachableError(f"Cannot reach {self.host}: {cause}.", hint) from None

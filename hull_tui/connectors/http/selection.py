@@ -1,0 +1,154 @@
+"""Who is due. For one stretch at a time, this turns the change feed into temporary tables:
+
+    due_users, due_accounts (hull_id, state, merged_into, offers)
+    due_events (hull_id, user_id)
+
+The state is changed, active (only events are due), left (the filter), merged or deleted.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hull_tui.connectors.http.place import END, START, Place, Settings, Stretch, is_kept
+from hull_tui.hub import feed
+from hull_tui.hub.commits import head
+from hull_tui.hub.feed import Feed, Replay
+from hull_tui.hub.history import values_at
+from hull_tui.hub.schema import BETWEEN_ITEMS, ENTITIES, USERS, Entity
+from hull_tui.hub.segments import in_any
+from hull_tui.hub.session import Session
+from hull_tui.hub.sql import literal
+from hull_tui.journal import Journal
+from hull_tui.journal.outbox import Key
+from hull_tui.settings.model import Webhook
+
+GONE = ("left", "merged", "deleted")
+
+
+def within_filter(settings: Settings, entity: Entity, segments: str = "segments") -> str:
+    names = settings.segments.get(entity.name)
+    return "true" if names is None else in_any(names, segments)
+
+
+def segment_list(stored: str) -> str:
+    return f"coalesce(string_split({stored}, {BETWEEN_ITEMS}), [])"
+
+
+@dataclass(frozen=True)
+class Selection:
+    journal: Journal
+    session: Session
+    name: str
+    settings: Settings
+    place: Place
+    replay: Replay | None = None
+    run: int = 0
+
+    def stretches(self) -> Iterator[Stretch]:
+        """Fills the tables for each in turn."""
+        after = START
+        replayed = Stretch(END, head(self.session), export=self.run)
+        for stretch in [replayed] if self.replay else self.place.stretches:
+            self._read_feed(stretch)
+            self._choose_events(_between(USERS, after, stretch.last, "user_id"))
+            for entity in ENTITIES.values():
+                self._choose_profiles(entity, stretch, _between(entity, after, stretch.last, "hull_id"))
+            yield stretch
+            after = stretch.last
+
+    def count(self) -> Feed:
+        counts, gone = dict.fromkeys((*ENTITIES, "events"), 0), 0
+        for _ in self.stretches():
+            counts["events"] += self.session.one("SELECT count(*) FROM due_events")
+            for name in ENTITIES:
+                counts[name] += self.session.one(f"SELECT count(*) FROM due_{name} WHERE state = 'changed'")
+                gone += self.session.one(f"SELECT count(*) FROM due_{name} WHERE state IN {GONE}")
+        return Feed(head(self.session), counts, gone if isinstance(self.settings, Webhook) else 0)
+
+    def _read_feed(self, stretch: Stretch) -> None:
+        if self.replay:
+            feed.select_replay(self.session, self.settings, self.replay)
+        else:
+            feed.select(self.session, self.settings, stretch.cursor)
+        # Who is gone counts from the cursor, wherever the updates count from.
+        self.session.table("departures", "FROM feed_gone")
+        if not self.replay and (stretch.export or stretch.skipped):
+            feed.select(self.session, self.settings, 0 if stretch.export else stretch.skipped)
+
+    def _choose_events(self, in_stretch: str) -> None:
+        if isinstance(self.settings, Webhook):
+            wanted = "NOT entered"  # a notification is news, which the past of one who enters the filter is not
+        else:
+            wanted = "(event = 'User merged' AND starts_with(event_id, 'merge:')) IS NOT TRUE"  # a hub records its own
+        self.session.table(
+            "due_events",
+            f"""SELECT hull_id, user_id FROM feed_events JOIN store.events USING (hull_id)
+                WHERE {wanted} AND {in_stretch}""",
+        )
+
+    def _choose_profiles(self, entity: Entity, stretch: Stretch, in_stretch: str) -> None:
+        self._load_offers(entity)
+        changed = f"SELECT hull_id FROM feed_{entity.name}"
+        if stretch.skipped and isinstance(self.settings, Webhook):
+            changed += f""" UNION SELECT hull_id FROM {entity.table} JOIN ({values_at(entity.name, stretch.cursor)})
+                USING (hull_id) WHERE field = 'segments' AND {within_filter(self.settings, entity)}
+                AND NOT list_has_all({segment_list("segments")}, {segment_list("old")})"""
+        due = [f"SELECT hull_id, 'changed' AS state FROM ({changed})", self._gone(entity, stretch)]
+        if entity is USERS:
+            due += [f"SELECT *, 'active' AS state FROM (SELECT user_id AS hull_id FROM due_events EXCEPT ({changed}))"]
+        self.session.table(
+            f"due_{entity.name}",
+            f"""FROM ({" UNION ALL BY NAME ".join(f"({each})" for each in due)})
+                LEFT JOIN offered USING (hull_id) WHERE {in_stretch}""",
+        )
+
+    def _load_offers(self, entity: Entity) -> None:
+        self.session.run("CREATE OR REPLACE TEMP TABLE offered (hull_id BIGINT, offers BIGINT[])")
+        if not self.replay and is_kept(self.journal, self.name, self.place):
+            for offers, ids in self.journal.outbox.offered(self.name, entity.name):
+                self.session.run(f"INSERT INTO offered SELECT *, {literal(offers)}::BIGINT[] FROM ({_listed(ids)})")
+
+    def _gone(self, entity: Entity, stretch: Stretch) -> str:
+        """SQL for those whom the receiver can have seen, and who are no more or no longer within the filter."""
+        outbox, departed = self.journal.outbox, f"departures WHERE entity = '{entity.name}'"
+        known = ["SELECT hull_id FROM offered", self._departed_elders(entity, stretch.cursor)]
+        if self.settings.segments.get(entity.name):
+            known += [f"SELECT hull_id FROM {departed} AND reason = 'left'"]
+        if is_kept(self.journal, self.name, self.place):
+            buried = self.session.one(
+                f"SELECT coalesce(list(hull_id), [])::VARCHAR FROM {departed} AND reason != 'left'"
+            )
+            known += [_listed(outbox.ever_sent(self.name, entity.name, buried))]
+            if stretch.export and self.replay in (None, Replay()):
+                known += [_listed(outbox.aside_ids(self.name, entity.name))]
+        graves = f"""SELECT hull_id, arg_max_null(merged_into, seq) AS merged_into FROM store.tombstones
+                     WHERE entity = '{entity.name}' GROUP BY ALL"""
+        # An undo can bring back one who has a tombstone.
+        return f"""
+            SELECT hull_id, merged_into,
+                   CASE WHEN created_seq IS NOT NULL THEN 'left'
+                        WHEN merged_into IS NULL THEN 'deleted' ELSE 'merged' END AS state
+            FROM (SELECT DISTINCT hull_id FROM ({" UNION ALL ".join(known)}))
+            LEFT JOIN {entity.table} USING (hull_id) LEFT JOIN ({graves}) USING (hull_id)
+            WHERE created_seq IS NULL OR NOT {within_filter(self.settings, entity)}"""
+
+    def _departed_elders(self, entity: Entity, cursor: int) -> str:
+        """Those from before a webhook's first run count as seen, unless history shows that they cannot have been."""
+        unseen = f"""
+            SELECT hull_id FROM ({values_at(entity.name, cursor)})
+            WHERE (field = 'created_seq' AND TRY_CAST(old AS BIGINT) > {cursor})
+               OR (field = 'segments' AND NOT {within_filter(self.settings, entity, "old")})"""
+        highest = 0 if self.settings.segments.get(entity.name) == [] else self.place.elders[entity.name]
+        return f"""SELECT hull_id FROM departures ANTI JOIN ({unseen}) USING (hull_id)
+                   WHERE entity = '{entity.name}' AND reason != 'left' AND hull_id <= {highest}"""
+
+
+def _between(entity: Entity, after: Key, last: Key, column: str) -> str:
+    def bound(key: Key) -> int:
+        return key[1] if key[0] == entity.name else 0 if key[0] < entity.name else END[1]
+
+    return f"{column} > {bound(after)} AND {column} <= {bound(last)}"
+
+
+def _listed(ids: str) -> str:
+    return f"SELECT unnest({literal(ids)}::BIGINT[]) AS hull_id"

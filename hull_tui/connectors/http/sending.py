@@ -1,0 +1,136 @@
+"""Sending spooled profiles in batches, and keeping count of what has arrived."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+from hull_tui.connectors.http.dialect import Dialect, Message, Request, Subject
+from hull_tui.connectors.http.place import Place, keep_place
+from hull_tui.connectors.http.receiver import Receiver
+from hull_tui.connectors.http.selection import GONE
+from hull_tui.connectors.runner import Job, Progress
+from hull_tui.errors import CancelledError, HullError
+
+_MOST_BYTES = 900_000  # in a batch: web servers commonly refuse more than a megabyte
+_MOST_SUSPECTS = 100  # so many refusals with nothing accepted are the receiver's fault
+_FEW_SUSPECTS = 10
+
+
+class OutdatedError(Exception):
+    """Someone was erased after the messages were built."""
+
+
+class Sender:
+    def __init__(self, job: Job, dialect: Dialect, receiver: Receiver, place: Place, tally: Counter[str]) -> None:
+        self._job = job
+        self._name = job.run.connector
+        self._outbox = job.journal.outbox
+        self._dialect = dialect
+        self._receiver = receiver
+        self._place = place
+        self._tally = tally
+        self._erasures = self._outbox.erasures()
+        self._accepted: list[Message] = []
+        self._suspects: list[tuple[Message, int]] = []  # refused by themselves, each with its status
+        self._whole: list[Subject] = []  # those whose last message is in one of the two
+        self._is_answering = False  # whether the receiver has accepted anything since the last settling
+
+    def send(self, subjects: Iterator[Subject], head: int, expected: int) -> None:
+        done = 0
+        for batch in self._batches(subjects):
+            self._job.report(Progress("Sending", done, expected))
+            self._outbox.offer(self._name, {each.subject.key for each in batch}, head)
+            for channel, is_export in dict.fromkeys(map(_envelope, batch)):
+                self._split([each for each in batch if _envelope(each) == (channel, is_export)])
+            if self._is_answering or not self._suspects:
+                done += self._settle(head)
+            elif len(self._suspects) >= _MOST_SUSPECTS:
+                raise self._refuses_everything()
+        if self._suspects:
+            # With nothing else to send, an empty batch tells a few bad messages from a bad receiver.
+            if len(self._suspects) > _FEW_SUSPECTS or self._post(self._suspects[0][0], []):
+                raise self._refuses_everything()
+            self._settle(head)
+
+    def _batches(self, subjects: Iterator[Subject]) -> Iterator[list[Message]]:
+        messages = (message for subject in subjects for message in self._dialect.messages(subject))
+        batch: list[Message] = []
+        size = 0
+        for message, following in pairwise(chain(messages, [None])):
+            assert message
+            batch.append(message)
+            size += len(message.text)
+            if not following or following.subject is not message.subject:
+                self._whole.append(message.subject)
+            most = min(self._place.batch_size or self._dialect.batch_size, self._dialect.largest_batch)
+            if not following or len(batch) >= most or size + len(following.text) > _MOST_BYTES:
+                yield batch
+                batch, size = [], 0
+
+    def _split(self, messages: list[Message]) -> None:
+        """Halve a refused batch until the messages at fault stand alone."""
+        if not messages[0].channel:
+            self._accepted += messages
+        elif not (status := self._post(messages[0], messages)):
+            self._accepted += messages
+            self._is_answering = True
+        elif len(messages) == 1:
+            self._suspects.append((messages[0], status))
+        else:
+            self._split(messages[: len(messages) // 2])
+            self._split(messages[len(messages) // 2 :])
+
+    def _post(self, like: Message, messages: list[Message]) -> int | None:
+        def request() -> Request:
+            self._check_still_wanted()
+            return self._dialect.request(*_envelope(like), messages)
+
+        return self._receiver.send(request)
+
+    def _check_still_wanted(self) -> None:
+        if self._outbox.erasures() != self._erasures:
+            raise OutdatedError
+        revisions, run = self._job.journal.revisions, self._job.run
+        if run.mode != "replay" and revisions.get(self._name, run.revision + 1):
+            newest = revisions.of(self._name)[0]
+            if not (newest.active and newest.settings):
+                raise CancelledError
+
+    def _settle(self, head: int) -> int:
+        job, whole = self._job, self._whole
+        with job.journal.transaction():
+            self._set_aside()
+            arrived = ((each.key, bool(each.stretch.export) or each.state in GONE) for each in whole)
+            self._outbox.make_up_for(self._name, arrived, job.run.id)
+            if whole and job.run.mode != "replay":
+                self._place.advance(whole[-1].key, head)
+            # A replay moves no cursor, so its offers stand until a delivery has caught up with them.
+            if job.run.mode != "replay" or self._place.cursor == head:
+                self._outbox.settle(self._name, (each.key for each in whole))
+            keep_place(job.journal, self._name, self._place)
+        for message in self._accepted:
+            self._tally[message.subject.key[0]] += message.profiles
+            self._tally["events"] += message.events
+            self._tally["gone"] += message.subject.state in GONE
+        self._accepted, self._suspects, self._whole, self._is_answering = [], [], [], False
+        return len(whole)
+
+    def _set_aside(self) -> None:
+        for message, status in self._suspects:
+            (entity, hull_id), run = message.subject.key, self._job.run.id
+            self._outbox.set_aside(self._name, message.subject.key, run, bool(message.events))
+            self._tally["aside"] += 1
+            data = json.dumps({"channel": message.channel, "message": message.id, f"{entity[:-1]}_id": hull_id})
+            self._job.journal.runs.add_rejects(run, [(self._tally["aside"], f"The receiver answered {status}.", data)])
+
+    def _refuses_everything(self) -> HullError:
+        message, status = self._suspects[-1]
+        return HullError(
+            f"{self._receiver.host} refuses everything that it is sent, with status {status} ({message.channel}).",
+            "Nothing was set aside for that. See the receiver's log, or leave out what it does not take with a filter.",
+        )
+
+
+def _envelope(message: Message) -> tuple[str, bool]:
+    return message.channel, bool(message.subject.stretch.export)
