@@ -52,6 +52,10 @@ class TimedOutError(HullError):
     pass
 
 
+class CommitError(HullError):
+    """A commit that reported a failure, and may have taken effect all the same."""
+
+
 class HeldError(HullError):
     """A run that looks like a mistake, and needs to be forced."""
 

@@ -17,7 +17,8 @@ def change_hub(job: Job, session: Session, change: Callable[[Commit], Outcome]) 
     # So that the report has only the moves that this run causes.
     if segments.are_due(session, defined):
         segments.refresh(session, defined)
-    outcome, moves = (_rehearse if job.run.dry else _carry_out)(job, session, change, defined)
+    perform = _rehearse if job.run.dry else _carry_out
+    outcome, moves = session.with_enough_memory(lambda: perform(job, session, change, defined))
     return replace(outcome, report=outcome.report | {"segments": {name: asdict(each) for name, each in moves.items()}})
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import AlreadyRunningError, CancelledError, HeldError, HullError
+from hull_tui.errors import AlreadyRunningError, CancelledError, CommitError, HeldError, HullError
 from hull_tui.hub import Hub
 from hull_tui.hub.commits import Outcome, outcome_of
 from hull_tui.hub.session import Session
@@ -86,7 +86,7 @@ class Runner:
 
     def _perform(self, job: Job, work: Callable[[Job], Outcome]) -> Run:
         try:
-            outcome = work(job)
+            outcome = self._outcome(job, work)
         except Exception as error:  # even a bug of ours ends the run with a record, and a hub that has rolled back
             reason = str(error) if isinstance(error, HullError | OSError) else f"hull failed unexpectedly: {error!r}"
             statuses: dict[type, RunStatus] = {CancelledError: "cancelled", HeldError: "held"}
@@ -99,6 +99,16 @@ class Runner:
             self._journal.traffic.add(run.connector, sum(moved))
         job.log("info", f"{'A real run would give' if run.dry else 'Done'}: {run.summary}.")
         return run
+
+    def _outcome(self, job: Job, work: Callable[[Job], Outcome]) -> Outcome:
+        try:
+            return work(job)
+        except CommitError:
+            # A disk can fill up between the commit and the checkpoint that follows it.
+            with self._hub.session(Cancel()) as session:
+                if outcome := outcome_of(session, job.run.id):
+                    return outcome
+            raise
 
     def _settle(self, name: str, cancel: Cancel, wait: bool = True) -> None:
         """With the connector's lock held, its unfinished runs are dead. The hub knows if they committed."""

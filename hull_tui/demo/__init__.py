@@ -35,8 +35,10 @@ def _fill(workspace: Workspace) -> None:
     create_shop(workspace.folder / "shop.sqlite")
     document = loads((files(__name__) / "settings.toml").read_text(encoding="utf-8"))
     named = parse_document(document, workspace.folder)
-    workspace.settings.apply(named, "Connect the sample shop")
-    for name in document["connectors"]:
+    connectors = {name: named.pop(name) for name in document["connectors"]}
+    workspace.settings.apply(connectors, "Connect the sample shop")
+    for name in connectors:
         run = workspace.sync(name, Cancel(), mode="everything")
         if run.status != "ok":
             raise HullError(f"The demo could not import {name}: {run.error}")
+    workspace.settings.apply(named, "Group the customers")

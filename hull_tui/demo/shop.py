@@ -3,6 +3,7 @@
 import itertools
 import sqlite3
 import unicodedata
+from collections import defaultdict
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,8 +15,9 @@ CREATE TABLE companies (
 );
 CREATE TABLE customers (
     id INTEGER PRIMARY KEY, email TEXT, name TEXT, company_id INTEGER REFERENCES companies, city TEXT,
-    plan TEXT, mrr DECIMAL(8, 2), newsletter BOOLEAN, updated_at TIMESTAMP
+    plan TEXT, newsletter BOOLEAN, updated_at TIMESTAMP
 );
+CREATE TABLE subscriptions (customer_id INTEGER REFERENCES customers, email TEXT, mrr DECIMAL(8, 2));
 CREATE TABLE subscribers (email TEXT, name TEXT, source TEXT, subscribed_at TIMESTAMP);
 CREATE TABLE activity (
     id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, action TEXT, happened_at TIMESTAMP,
@@ -57,7 +59,7 @@ class _Shop:
     def __init__(self) -> None:
         self._random = Random(7)
         self._now = datetime.now(UTC)
-        self.tables: dict[str, list[Row]] = {"companies": [], "customers": [], "subscribers": [], "activity": []}
+        self.tables: dict[str, list[Row]] = defaultdict(list)
         firms = [self._company(*each) for each in itertools.product(_BRANDS.split(), _TRADES)]
         people = [" ".join(each) for each in itertools.product(_FIRST_NAMES.split(), _LAST_NAMES.split())]
         self._random.shuffle(people)
@@ -85,9 +87,9 @@ class _Shop:
         [plan] = random.choices(list(_PLANS), [4, 3, 2, 1])
         city = random.choice(_CITIES[country]) if random.random() < 0.9 else None
         subscribed = random.random() < 0.2
-        self.tables["customers"].append(
-            (number, email, name, company, city, plan, _PLANS[plan], subscribed, self._ago(30))
-        )
+        on_file = email if random.random() < 0.9 else None
+        self.tables["customers"].append((number, on_file, name, company, city, plan, subscribed, self._ago(30)))
+        self.tables["subscriptions"].append((number, email, _PLANS[plan]))
         for _ in range(subscribed * random.choice([1, 1, 1, 2])):
             self._subscriber(random.choice([email, email.title(), f" {email} "]), name)
         self.tables["activity"].append((None, number, "Signed in", self._ago(30), None, None, None))

@@ -26,15 +26,19 @@ def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) ->
     }
     [changed] = session.run(f"SELECT {', '.join(f'bool_or({each})' for each in differs.values())} FROM {both}")
     selects = [
-        f"SELECT hull_id, '{column}', {spelled(f'old.{column}', column, kind)}, old.{column}_stamp, new.{column}_stamp"
-        f" FROM {both} WHERE {differs[column]}"
+        f"""SELECT hull_id, '{column}', {spelled(f"old.{column}", column, kind)},
+                   old.{column}_stamp, new.{column}_stamp,
+                   CASE WHEN new.hull_id IS NULL OR old.{column} IS NOT DISTINCT FROM new.{column} THEN NULL
+                        WHEN old.{column} IS NULL THEN 'set'
+                        WHEN new.{column} IS NULL THEN 'cleared' ELSE 'replaced' END
+            FROM {both} WHERE {differs[column]}"""
         for (column, kind), is_changed in zip(part.columns.items(), changed, strict=True)
         if is_changed
     ]
     if not part.number:
         removed = "replaced ANTI JOIN replacements USING (hull_id)"
         selects += [
-            f"SELECT hull_id, '{column}', CAST({column} AS VARCHAR), NULL, NULL FROM {removed}"
+            f"SELECT hull_id, '{column}', CAST({column} AS VARCHAR), NULL, NULL, NULL FROM {removed}"
             for column in ("created_at", "created_seq", "segments")
         ]
     if selects:
@@ -43,7 +47,7 @@ def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) ->
 
 
 def record(commit: Commit, entity: str, changes: str) -> None:
-    """`changes` selects hull_id, field, old, old_stamp and new_stamp."""
+    """`changes` selects hull_id, field, old, old_stamp, new_stamp and action."""
     commit.session.run(
         f"INSERT INTO store.history SELECT '{entity}', {commit.seq}, {next(commit.steps)}, * FROM ({changes})"
     )
@@ -65,8 +69,11 @@ def spelled(value: str, column: str, kind: Kind) -> str:
 
 def values_at(entity: str, seq: int) -> str:
     """SQL for hull_id, field and old: the values that have changed since a commit, as they were after it."""
-    return f"""SELECT hull_id, field, arg_min_null(old, (seq, step)) AS old
-               FROM store.history WHERE entity = '{entity}' AND seq > {seq} GROUP BY ALL"""
+    # Not arg_min: DuckDB cannot spill an aggregate that holds text.
+    later = f"(SELECT *, seq * 1000000 + step AS place FROM store.history WHERE entity = '{entity}' AND seq > {seq})"
+    return f"""SELECT hull_id, field, old FROM {later}
+               SEMI JOIN (SELECT hull_id, field, min(place) AS place FROM {later} GROUP BY ALL)
+               USING (hull_id, field, place)"""
 
 
 def forgotten_seq(session: Session) -> int:
@@ -90,6 +97,7 @@ def _swap(session: Session, table: str, select: str, removing: str) -> int | Non
     if not count and (removing == _NOBODY or not session.any(f"({removing})")):
         return None
     doomed = f"SELECT hull_id FROM replacements UNION ALL ({removing})"
-    session.table("replaced", f"WITH gone AS (DELETE FROM {table} WHERE hull_id IN ({doomed}) RETURNING *) FROM gone")
+    session.table("replaced", f"FROM {table} WHERE hull_id IN ({doomed})")
+    session.run(f"DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM replaced)")
     session.run(f"INSERT INTO {table} BY NAME FROM replacements")
     return count

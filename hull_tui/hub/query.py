@@ -31,7 +31,7 @@ class Result:
 def query(session: Session, sql: str, json: bool) -> Iterator[Result]:
     """Cells are text, or with `json` JSON text."""
     user_sql.check(session, sql)
-    session.make_room(session.one("SELECT count(*) FROM store.attributes"))
+    session.lift_memory_limit()
     with user_sql.reading(session):
         relation = session.cursor.sql(sql)
         typed = [_typed(f"#{number}", str(each)) for number, each in enumerate(relation.types, 1)]

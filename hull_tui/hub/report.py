@@ -3,11 +3,12 @@
 from typing import Any
 
 from hull_tui.hub.commits import Commit, writer_of
-from hull_tui.hub.history import spelled, values_at
+from hull_tui.hub.history import spelled
 from hull_tui.hub.schema import ENTITIES, Entity, Part, attributes_of, field_names, parts_of
 
 _SAMPLES = 3
 _SAMPLE_LENGTH = 80
+_LAST = 2**62  # added to an id, it sorts after every other
 
 
 def report_on(commit: Commit) -> dict[str, Any]:
@@ -28,62 +29,62 @@ def report_on(commit: Commit) -> dict[str, Any]:
 
 def _attribute_lines(commit: Commit, entity: Entity) -> list[dict[str, Any]]:
     session = commit.session
-    if not session.table(
-        "touched",
-        f"SELECT hull_id, created_seq = {commit.seq} AS is_new FROM {entity.table} WHERE changed_seq = {commit.seq}",
-    ):
+    if not session.any(f"{entity.table} WHERE changed_seq = {commit.seq}"):
         return []
     attributes = attributes_of(session, entity)
     names = field_names(entity, attributes)
-    session.table(
-        "before",
-        f"FROM ({values_at(entity.name, commit.seq - 1)}) SEMI JOIN (FROM touched WHERE NOT is_new) USING (hull_id)",
+    session.view(
+        "changes_made",
+        f"FROM store.history WHERE entity = '{entity.name}' AND seq = {commit.seq} AND action IS NOT NULL",
     )
-    altered = {field for (field,) in session.run("SELECT DISTINCT field FROM before")}
+    counts = {
+        (field, action): n
+        for field, action, n in session.run("SELECT field, action, count(*) FROM changes_made GROUP BY ALL")
+    }
     overwrote = dict(
         session.run(f"""
-            SELECT field, list_sort(list(DISTINCT connector))
-            FROM store.history JOIN store.writers ON id = {writer_of("old_stamp")}
-            WHERE entity = '{entity.name}' AND seq = {commit.seq} AND new_stamp = {commit.stamp} AND old IS NOT NULL
-                AND NOT {commit.wrote("old")} AND field != 'anonymous_ids' GROUP BY field""")
+            SELECT field, list(connector ORDER BY connector) FROM store.writers JOIN (
+                SELECT DISTINCT field, {writer_of("old_stamp")} AS id FROM changes_made
+                WHERE action = 'replaced' AND new_stamp = {commit.stamp} AND NOT {commit.wrote("old")}) USING (id)
+            WHERE field != 'anonymous_ids' GROUP BY field""")
     )
     lines = []
     for part in parts_of(entity, attributes):
         filled = _filled_in_new_profiles(commit, part)
-        changes = _changes(commit, part, [column for column in part.columns if column in altered])
+        samples = _samples(commit, part, sorted({field for field, _ in counts} & part.columns.keys()))
         for column in part.columns:
-            were_set, replaced, cleared, samples = changes.get(column, (0, 0, 0, []))
-            if filled[column] or were_set or replaced or cleared:
-                counts = {"set": filled[column] + were_set, "replaced": replaced, "cleared": cleared}
-                lines.append(
-                    {
-                        "entity": entity.name,
-                        "name": names[column],
-                        **counts,
-                        "samples": samples,
-                        "overwrote": overwrote.get(column, []),
-                    }
-                )
+            line = {action: counts.get((column, action), 0) for action in ("set", "replaced", "cleared")}
+            line["set"] += filled[column]
+            if any(line.values()):
+                details = {"samples": samples.get(column, []), "overwrote": overwrote.get(column, [])}
+                lines.append({"entity": entity.name, "name": names[column], **line, **details})
     return lines
 
 
 def _filled_in_new_profiles(commit: Commit, part: Part) -> dict[str, int]:
-    new = "hull_id IN (SELECT hull_id FROM touched WHERE is_new)" if part.number else f"created_seq = {commit.seq}"
-    [counts] = commit.session.run(
-        f"SELECT {', '.join(f'count({each})' for each in part.columns)} FROM {part.table} WHERE {new}"
-    )
-    return dict(zip(part.columns, counts, strict=True))
+    new = f"created_seq = {commit.seq}"
+    if part.number:
+        new = f"hull_id IN (SELECT hull_id FROM {part.entity.table} WHERE {new})"
+    counts = ", ".join(f"count({column})" for column in part.columns)
+    return dict(zip(part.columns, commit.session.run(f"SELECT {counts} FROM {part.table} WHERE {new}")[0], strict=True))
 
 
-def _changes(commit: Commit, part: Part, columns: list[str]) -> dict[str, Any]:
+def _samples(commit: Commit, part: Part, columns: list[str]) -> dict[str, list[dict[str, Any]]]:
+    """A few changes for each column, first those that lose a value."""
     if not columns:
         return {}
-    current = " ".join(f"WHEN '{each}' THEN {spelled(each, each, part.columns[each])}" for each in columns)
-    sample = f"{{'hull_id': hull_id, 'old': left(old, {_SAMPLE_LENGTH}), 'new': left(new, {_SAMPLE_LENGTH})}}"
-    rows = commit.session.run(f"""
-        SELECT field, count(*) FILTER (old IS NULL), count(*) FILTER (old != new), count(*) FILTER (new IS NULL),
-               arg_min({sample}, hull_id + (old IS NULL)::BIGINT * (1::BIGINT << 62), {_SAMPLES})
-        FROM (SELECT hull_id, field, old, CASE field {current} END AS new
-              FROM before LEFT JOIN {part.table} USING (hull_id) WHERE list_contains({columns}, field))
-        WHERE old IS DISTINCT FROM new GROUP BY field""")
-    return {field: figures for field, *figures in rows}
+    session = commit.session
+    rank = f"hull_id + (action = 'set')::BIGINT * {_LAST}"
+    ranks = session.run(f"SELECT field, min({rank}, {_SAMPLES}) FROM changes_made WHERE field IN {columns} GROUP BY 1")
+    chosen = {field: [*dict.fromkeys(each % _LAST for each in found)] for field, found in ranks}
+    wanted = f"hull_id IN {sorted({hull_id for ids in chosen.values() for hull_id in ids})}"
+    # Of two changes to one value, the first has what it was before the run.
+    before = f"SELECT field, hull_id, left(old, {_SAMPLE_LENGTH}) FROM changes_made WHERE {wanted} ORDER BY step DESC"
+    old = {(field, hull_id): value for field, hull_id, value in session.run(before)}
+    cells = ", ".join(f"left({spelled(each, each, part.columns[each])}, {_SAMPLE_LENGTH})" for each in columns)
+    rows = session.run(f"SELECT hull_id, {cells} FROM {part.table} WHERE {wanted}")
+    new = {hull_id: dict(zip(columns, values, strict=True)) for hull_id, *values in rows}
+    return {
+        field: [{"hull_id": each, "old": old[field, each], "new": new[each][field]} for each in ids if each in new]
+        for field, ids in chosen.items()
+    }

@@ -51,24 +51,30 @@ def narrow_again(commit: Commit, entity: Entity, seq: int) -> None:
 
 
 def _rows(commit: Commit, part: Part, columns: list[str], attributes: dict[str, Attribute]) -> str:
-    gathered, row = ["hull_id"], ["hull_id"]
+    """A join for each column, since DuckDB cannot spill the aggregate that would gather them."""
+    joins, row = [], ["ids.hull_id"]
+
+    def joined(column: str) -> str:
+        joins.append(
+            f"LEFT JOIN (FROM restoring WHERE field = '{column}') r_{column} ON r_{column}.hull_id = ids.hull_id"
+        )
+        return f"r_{column}"
+
     for column in part.columns:
         value, stamp = f"p.{column}", f"p.{column}_stamp"
         if column in columns:
-            gathered.append(f"any_value({{'old': old, 'stamp': old_stamp}}) FILTER (field = '{column}') AS {column}")
-            old = _typed(f"r.{column}.old", part.entity.fields.get(column), attributes.get(column))
-            value = f"CASE WHEN r.{column} IS NULL THEN {value} ELSE {old} END"
-            stamp = f"CASE WHEN r.{column} IS NULL THEN {stamp} ELSE r.{column}.stamp END"
+            found = joined(column)
+            old = _typed(f"{found}.old", part.entity.fields.get(column), attributes.get(column))
+            value = f"CASE WHEN {found}.hull_id IS NULL THEN {value} ELSE {old} END"
+            stamp = f"CASE WHEN {found}.hull_id IS NULL THEN {stamp} ELSE {found}.old_stamp END"
         row += [f"{value} AS {column}", f"{stamp} AS {column}_stamp"]
     if not part.number:
         for column, sql in (("created_seq", "BIGINT"), ("created_at", "TIMESTAMPTZ")):
-            gathered.append(f"any_value(old) FILTER (field = '{column}') AS {column}")
-            row.append(f"coalesce(p.{column}, CAST(r.{column} AS {sql})) AS {column}")
+            row.append(f"coalesce(p.{column}, CAST({joined(column)}.old AS {sql})) AS {column}")
         row += [f"{commit.seq} AS changed_seq", f"{commit.now} AS updated_at", "p.segments"]
     concerned = f"field IN {columns}" if part.number else "true"
-    return f"""SELECT {", ".join(row)}
-               FROM (SELECT {", ".join(gathered)} FROM restoring WHERE {concerned} GROUP BY hull_id) r
-               LEFT JOIN {part.table} p USING (hull_id)"""
+    return f"""SELECT {", ".join(row)} FROM (SELECT DISTINCT hull_id FROM restoring WHERE {concerned}) ids
+               {" ".join(joins)} LEFT JOIN {part.table} p ON p.hull_id = ids.hull_id"""
 
 
 def _typed(text: str, built_in: str | None, attribute: Attribute | None) -> str:

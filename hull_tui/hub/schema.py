@@ -80,7 +80,7 @@ CREATE TABLE store.events (
 CREATE TABLE store.event_history AS SELECT NULL::BIGINT AS seq, NULL::INTEGER AS step, * FROM store.events;
 CREATE TABLE store.history (
     entity VARCHAR, seq BIGINT, step INTEGER, hull_id BIGINT, field VARCHAR, old VARCHAR, old_stamp BIGINT,
-    new_stamp BIGINT
+    new_stamp BIGINT, action VARCHAR  -- set, replaced or cleared; NULL when the profile went, or for segments
 );
 CREATE TABLE store.retypings (entity VARCHAR, seq BIGINT, name VARCHAR, kind VARCHAR);  -- the old kind; NULL if new
 CREATE TABLE store.segments (

@@ -59,9 +59,14 @@ def refresh(session: Session, segments: Mapping[str, Segment], quick: bool = Fal
         return {}
     evaluated = evaluate(session, segments, known, quick)
     moves = count_moves(session)
+    session.with_enough_memory(lambda: _save(session, evaluated, bool(moves)))
+    return moves
+
+
+def _save(session: Session, evaluated: list[State], has_moves: bool) -> None:
     with session.transaction():
         before = head(session)
-        if moves:
+        if has_moves:
             commit = Commit(session, Origin())
             for entity in ENTITIES.values():
                 _move(commit, entity)
@@ -72,7 +77,6 @@ def refresh(session: Session, segments: Mapping[str, Segment], quick: bool = Fal
         current = [replace(each, seq=newest) if each.seq == before else each for each in evaluated]
         if rows := [f"({', '.join(map(literal, astuple(each)))})" for each in current]:
             session.run(f"INSERT INTO store.segments VALUES {', '.join(rows)}")
-    return moves
 
 
 def evaluate(
@@ -155,7 +159,7 @@ def _move(commit: Commit, entity: Entity) -> None:
         return
     # Nobody can have seen a profile that is newer than the last refresh.
     seen = "created_seq <= (SELECT segmented_seq FROM store.hub)"
-    history.record(commit, entity.name, f"SELECT hull_id, 'segments', old, NULL, NULL FROM moved WHERE {seen}")
+    history.record(commit, entity.name, f"SELECT hull_id, 'segments', old, NULL, NULL, NULL FROM moved WHERE {seen}")
     together = f"string_split(concat_ws({BETWEEN_ITEMS}, old, toggled), {BETWEEN_ITEMS})"
     session.run(f"""
         UPDATE {entity.table} AS p SET segments = new, changed_seq = {commit.seq}, updated_at = {commit.now}

@@ -42,7 +42,7 @@ class Staged:
 
 def stage(session: Session, spool: Spool, rules: Rules, scratch: bool = False) -> Staged:
     """A `scratch` session has no hub behind it."""
-    session.make_room(len(spool.columns), spool.longest_row)
+    session.make_room(len(spool.columns), spool.longest_row, spool.rows)
     names = [clean_name(column.name) for column in spool.columns]
     raw = {name: (f"c{number}", spool.columns[number].kind) for number, name in enumerate(names)}
     special = {name: source for name, source in raw.items() if name in roles(rules.entity)}

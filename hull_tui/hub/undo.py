@@ -44,11 +44,12 @@ def undo(commit: Commit, seq: int) -> dict[str, int]:
 
 def _restore_values(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
     session = commit.session
+    recorded = f"(FROM store.history WHERE entity = '{entity.name}' AND seq = {seq})"
     changed = session.table(
         "changes",
-        f"""SELECT hull_id, field, arg_min_null(old, step) AS old, arg_min_null(old_stamp, step) AS old_stamp,
-                   arg_max_null(new_stamp, step) AS new_stamp
-            FROM store.history WHERE entity = '{entity.name}' AND seq = {seq} GROUP BY ALL""",
+        f"""SELECT hull_id, field, old, old_stamp, last_stamp AS new_stamp FROM {recorded} JOIN (
+                SELECT hull_id, field, min(step) AS step, arg_max_null(new_stamp, step) AS last_stamp
+                FROM {recorded} GROUP BY ALL) USING (hull_id, field, step)""",
     )
     if not changed:
         return {}

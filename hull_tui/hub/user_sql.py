@@ -40,12 +40,8 @@ def check(session: Session, sql: str, before: str = "", after: str = "") -> list
 
 @contextmanager
 def reading(session: Session) -> Iterator[None]:
-    session.run("BEGIN TRANSACTION READ ONLY")
-    try:
-        with own_faults():
-            yield
-    finally:
-        session.cursor.execute("ROLLBACK")
+    with session.transaction(keep=False, read_only=True), own_faults():
+        yield
 
 
 @contextmanager
@@ -55,7 +51,7 @@ def own_faults() -> Iterator[None]:
 
     try:
         yield
-    except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException):
+    except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
         # What follows a blank line quotes our wrapping of the query, not what was typed.

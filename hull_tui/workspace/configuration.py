@@ -50,14 +50,22 @@ class Configuration:
         return revisions[-number]
 
     def save(
-        self, name: str, settings: Settings, message: str, description: str = "", *, base: int, password: str = ""
+        self,
+        name: str,
+        settings: Settings,
+        message: str,
+        description: str = "",
+        *,
+        base: int,
+        password: str = "",
+        cancel: Cancel | None = None,
     ) -> Revision | None:
         """Save an edit of revision `base`, or of 0 for something new. None when it changes nothing."""
         settings = with_anchored_paths(settings, Path.cwd())
         _check_message(message)
         self._check(name, settings, base)
         # Outside the transaction, because a keyring may keep us waiting.
-        login = self._store_password(name, settings, password) if password else None
+        login = self._store_password(name, settings, password, cancel or Cancel()) if password else None
         with self._editing():
             self._check(name, settings, base)
             changes = self._changes(name, settings)
@@ -150,14 +158,14 @@ class Configuration:
     def _login(self, name: str, settings: Settings | None) -> Login | None:
         return secrets.login_of(settings, self._revisions.connector_id(name))
 
-    def _store_password(self, name: str, settings: Settings, password: str) -> Login:
+    def _store_password(self, name: str, settings: Settings, password: str, cancel: Cancel) -> Login:
         login = self._login(name, settings)
         if login is None:
             raise UsageError(f"{name} takes no password.")
         if login.variable:
             hint = "Clear that setting to use the keyring."
             raise SettingsError(f"The {login.noun} comes from {login.key}.", hint, login.key)
-        secrets.store(login, password, Cancel())
+        secrets.store(login, password, cancel)
         return login
 
     def _record_password(self, login: Login, through: str, message: str) -> Change:

@@ -14,7 +14,11 @@ JOURNAL = "journal.sqlite"
 
 def chosen_folder(option: Path | None = None) -> Path:
     """The user's own workspace: the one asked for, else HULL_WORKSPACE, else the default."""
-    return option or Path(os.environ.get("HULL_WORKSPACE") or platformdirs.user_data_path("hull") / "workspace")
+    return option or Path(os.environ.get("HULL_WORKSPACE") or default_folder())
+
+
+def default_folder() -> Path:
+    return platformdirs.user_data_path("hull") / "workspace"
 
 
 def demo_folder() -> Path:
