@@ -73,6 +73,7 @@ class FirehoseItems:
                 "created_at": EVENT_TIME,
                 "source": text("source"),
                 "properties": EVENT_PROPERTIES,
+                "context": as_json("context", Kind.JSON),
                 **{each: text(f"json_extract_string(context, '{each}')") for each in ("type", "ip", "url", "referer")},
             }
         )
