@@ -20,6 +20,7 @@ class Edit:
         self.base = revision  # the last revision that the user has seen
         self.changes: dict[str, str] = {}
         self.password = ""
+        self.message = self.description = ""  # typed for a save that the user went back from
         self.live_preview = True
         self.previewed: Settings | None = None
         self.generation = 0  # goes up when values change by other means than typing
@@ -55,6 +56,7 @@ class Edit:
 
     def discard(self) -> None:
         self.changes, self.password, self.base = {}, "", self.revision
+        self.message = self.description = ""
         self.generation += 1
 
 
@@ -85,6 +87,12 @@ class Draft:
         partial = self._path.with_suffix(".partial")
         partial.write_text(content, "utf-8")
         partial.replace(self._path)
+
+    def left_out(self) -> list[str]:
+        """The labels of what was typed, and is not in the file."""
+        labels = {each.key: each.label for each in declared(type(self.edit.saved))}
+        unkept = [labels[key] for key, text in self.edit.changes.items() if self._may_hold_password(key, text)]
+        return ["password", *unkept] if self.edit.password else unkept
 
     def _content(self) -> str:
         edit = self.edit

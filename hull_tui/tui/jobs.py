@@ -71,6 +71,10 @@ class Job:
         if not self.running:
             self.start(work, done)
 
+    def stand_for(self, cancel: Cancel) -> None:
+        """Time and interrupt work that has a thread already."""
+        self._cancel, self._started = cancel, time.monotonic()
+
     def interrupt(self) -> None:
         """Stop the work, and still hear how it ended."""
         if self._cancel:

@@ -1,13 +1,16 @@
 """The runs that this process has under way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rich.text import Text
 from textual.dom import DOMNode
 
+from hull_tui.cancel import Cancel
 from hull_tui.connectors.runner import Progress
 from hull_tui.errors import CancelledError, HullError
+from hull_tui.hub.feed import Replay
 from hull_tui.journal.runs import Run, RunMode
 from hull_tui.printable import printable
 from hull_tui.tui.jobs import Job
@@ -15,11 +18,14 @@ from hull_tui.tui.text import block
 from hull_tui.tui.widgets.dialog import Interruption
 from hull_tui.workspace import Workspace
 
+Report = Callable[[Progress], None]
+
 
 @dataclass
 class ActiveRun:
     job: Job
     progress: Progress
+    noun: str  # such as "Import" or "Delivery"
     rate: float = 0  # rows a second
 
     def report(self, progress: Progress) -> None:
@@ -38,52 +44,82 @@ class Running:
         self._on_change = on_change
 
     def start(self, name: str, mode: RunMode, force: bool = False) -> None:
-        if name in self.runs:
-            return
-        active = self.runs[name] = ActiveRun(Job(self._owner), Progress("Starting"))
-        active.job.start(
-            lambda cancel: self._workspace.sync(name, cancel, mode, force, active.report),
-            self._ended,
-            lambda error: self._refused(name, error),
-        )
-        self._on_change()
+        self._start(name, "Import", lambda cancel, report: self._workspace.sync(name, cancel, mode, force, report))
+
+    def deliver(self, name: str, mode: RunMode) -> None:
+        self._start(name, "Delivery", lambda cancel, report: self._workspace.sync(name, cancel, mode, False, report))
+
+    def replay(self, name: str, whom: Replay) -> None:
+        self._start(name, "Delivery", lambda cancel, report: self._workspace.replay(name, whom, cancel, report))
+
+    def undo(self, run: Run) -> None:
+        self._start(run.connector, "Undo", lambda cancel, report: self._workspace.undo(run.id, cancel, False, report))
 
     def cancel(self, name: str) -> None:
         if name in self.runs:
             self.cancelling.add(name)
             self.runs[name].job.interrupt()
 
-    def _ended(self, run: Run) -> None:
-        self._forget(run.connector)
-        name, app = printable(run.connector), self._owner.app
-        if run.status == "ok":
-            app.notify(f"{name}: {counts(run)}.", title="Import finished", markup=False)
-        elif run.status == "cancelled":
-            app.notify(f"{name}: nothing was changed.", title="Import cancelled", markup=False)
-        elif run.status == "held":
-            question = Text.assemble(f"{name} changed nothing.\n\n", block(run.error))
-            dialog = Interruption("This run looks like a mistake", question, "Import anyway", danger=True)
-            dialog.ask(app, lambda: self.start(run.connector, run.mode, force=True))
-        else:
-            self._report_failure(run.connector, run.error)
+    @contextmanager
+    def scheduled(self, name: str, cancel: Cancel) -> Iterator[None]:
+        """For the scheduler's threads: lists a run for the length of the block."""
+        active = ActiveRun(Job(self._owner), Progress("On schedule"), "Scheduled run")
+        active.job.stand_for(cancel)
+        self._owner.call_later(self.runs.setdefault, name, active)
+        try:
+            yield
+        finally:
+            self._owner.call_later(self._forget, name, active)
 
-    def _refused(self, name: str, error: HullError) -> None:
-        self._forget(name)
-        if not isinstance(error, CancelledError):
-            self._report_failure(name, str(error))
-
-    def _report_failure(self, name: str, error: str) -> None:
-        message = printable(f"{name}: {error[:400]}")
-        self._owner.app.notify(message, title="Import failed", severity="error", markup=False, timeout=10)
-
-    def _forget(self, name: str) -> None:
-        del self.runs[name]
-        self.cancelling.discard(name)
+    def _start(self, name: str, noun: str, work: Callable[[Cancel, Report], Run]) -> None:
+        if name in self.runs:
+            self._tell(name, "Wait for that run to end.", "It is running already")
+            return
+        active = self.runs[name] = ActiveRun(Job(self._owner), Progress("Starting"), noun)
+        active.job.start(
+            lambda cancel: work(cancel, active.report),
+            lambda run: self._ended(active, run),
+            lambda error: self._refused(active, name, error),
+        )
         self._on_change()
+
+    def _ended(self, active: ActiveRun, run: Run) -> None:
+        name = run.connector
+        self._forget(name, active)
+        if run.status == "ok":
+            self._tell(name, f"{counts(run)}.", f"{active.noun} finished")
+        elif run.status == "cancelled":
+            outcome = "the rest was not sent." if active.noun == "Delivery" else "nothing was changed."
+            self._tell(name, outcome, f"{active.noun} cancelled")
+        elif run.status == "held":
+            question = Text.assemble(block(f"{name} changed nothing.\n\n"), block(run.error))
+            dialog = Interruption("This run looks like a mistake", question, "Import anyway", danger=True)
+            dialog.ask(self._owner.app, lambda: self.start(name, run.mode, force=True))
+        else:
+            self.report_failure(active.noun, f"{name}: {run.error}")
+
+    def _refused(self, active: ActiveRun, name: str, error: HullError) -> None:
+        self._forget(name, active)
+        if not isinstance(error, CancelledError):
+            self.report_failure(active.noun, f"{name}: {error}")
+
+    def report_failure(self, noun: str, error: str) -> None:
+        message = printable(error[:400])
+        self._owner.app.notify(message, title=f"{noun} failed", severity="error", markup=False, timeout=10)
+
+    def _tell(self, name: str, news: str, title: str) -> None:
+        self._owner.app.notify(printable(f"{name}: {news}"), title=title, markup=False)
+
+    def _forget(self, name: str, active: ActiveRun) -> None:
+        if self.runs.get(name) is active:
+            del self.runs[name]
+            self.cancelling.discard(name)
+            self._on_change()
 
 
 def counts_of_note(run: Run) -> dict[str, int]:
-    return {name: count for name, count in run.counts.items() if count or name == "read"}
+    """Zeros are left out, unless there is nothing else."""
+    return {name: count for name, count in run.counts.items() if count or name == "read"} or run.counts
 
 
 def counts(run: Run) -> str:

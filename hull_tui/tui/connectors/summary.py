@@ -1,14 +1,37 @@
 """A connector in a few words."""
 
+from pathlib import Path
+
 from hull_tui.connectors.health import Connector
-from hull_tui.settings.model import Settings, SqlImporter
+from hull_tui.hub.feed import Feed
+from hull_tui.settings.model import FirehoseExporter, Settings, SqlImporter, Webhook
+from hull_tui.tui.edit import database_of
+from hull_tui.tui.text import counted
+
+_PURPOSES = {"postgres_exporter": "warehouse", "firehose_exporter": "other hub"}
 
 
 def purpose(settings: Settings) -> str:
-    return settings.entity if isinstance(settings, SqlImporter) else settings.kind.replace("_", " ")
+    return settings.entity if isinstance(settings, SqlImporter) else _PURPOSES.get(settings.kind, settings.kind)
+
+
+def destination(settings: Settings) -> str:
+    """The database or URL that it talks to, if any."""
+    if not (database := database_of(settings)):
+        return settings.url if isinstance(settings, Webhook | FirehoseExporter) else ""
+    if database.type == "sqlite":
+        return Path(database.name).name
+    return f"{database.user}@{database.host}:{database.effective_port}/{database.name}".removeprefix("@")
 
 
 def status_of(connector: Connector) -> str:
     if connector.last_run and connector.last_run.status == "running":
         return "running"
     return connector.status if connector.active else "inactive"
+
+
+def waiting(backlog: Feed | None) -> str:
+    if not backlog or backlog.is_empty:
+        return "nothing"
+    counts = backlog.counts | {"removals": backlog.gone}
+    return ", ".join(counted(count, name.removesuffix("s")) for name, count in counts.items() if count)
