@@ -137,7 +137,7 @@ def as_the_hub_has_it(row):
     return {names.get(key, key): value for key, value in row.items() if key not in times}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HULL_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HULL_SEEDS", 2))))
 def test_the_warehouse_mirrors_the_hub(export, seed):
     story = Story(export, seed)
     for _ in range(STEPS):

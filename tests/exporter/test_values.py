@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+import pytest
+
 from hull_tui.cancel import Cancel
 from tests.driving import values
 
@@ -56,6 +58,17 @@ def test_lists_keep_awkward_items(export):
     export.deliver()
     assert export.users("anonymous_ids") == [ids, []]
     assert json.loads(export.users("segments")[0]) == ["one", "two"]
+
+
+@pytest.mark.parametrize("imports", [1, 2])
+def test_a_new_table_has_the_hubs_times_whether_rows_share_them_or_not(export, imports):
+    for n in range(imports):
+        export.space.load("users", values("external_id", (f"a{n}",), (f"b{n}",)))
+    export.deliver()
+    times = export.space.rows("SELECT epoch_us(hull_created_at), epoch_us(hull_updated_at) FROM users ORDER BY hull_id")
+    assert export.users("extract(epoch FROM created_at) * 1e6, extract(epoch FROM updated_at) * 1e6") == times
+    defaults = "SELECT DISTINCT column_default FROM information_schema.columns WHERE table_name = 'hullusers'"
+    assert set(export.sql(defaults)) == {(None,), ("now()",)}
 
 
 def test_many_megabytes_are_not_cut(export):

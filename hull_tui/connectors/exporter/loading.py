@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from psycopg.sql import quote
+
 from hull_tui.connectors.exporter import ddl
 from hull_tui.connectors.exporter.catalog import has_schema
 from hull_tui.connectors.exporter.spooling import Parcel
@@ -54,7 +56,12 @@ class Loader:
     def _create(self, parcel: Parcel) -> None:
         self._define(ddl.creation(parcel.plan.layout))
         if not self._dry:
-            self._send(parcel, parcel.plan.table.sql, freeze=True)
+            table = parcel.plan.table.sql
+            for name, value in parcel.shared.items():
+                self._warehouse.run(f"ALTER TABLE {table} ALTER {quoted(name)} SET DEFAULT {quote(value)}")
+            self._send(parcel, table, freeze=True)
+            for name in parcel.shared:
+                self._warehouse.run(f"ALTER TABLE {table} ALTER {quoted(name)} DROP DEFAULT")
         for statement in ddl.indexing(parcel.plan.table):
             self._define(statement)
 

@@ -19,7 +19,8 @@ from hull_tui.spool import Kind
 class Parcel:
     plan: Plan
     rows: int
-    columns: dict[str, str]  # of the rows, with their types
+    columns: dict[str, str]  # of the file, with their types
+    shared: dict[str, str]  # the other columns, with the one value that all rows have
     rows_file: Path
     gone: int
     gone_file: Path  # id, user_id: a row to delete, or a user whose events to delete
@@ -29,29 +30,47 @@ def spool(session: Session, plan: Plan, rows: int, stem: Path, only_ids: bool, d
     """The feed's tables must hold what the plan is to send."""
     entity = plan.table.entity
     rows_file, gone_file = stem.with_suffix(f".{entity}"), stem.with_suffix(f".gone_{entity}")
-    columns = {"id": "bigint"} if only_ids else plan.layout.columns
+    shared = _shared_values(session, plan.layout) if rows and not (only_ids or plan.table.mark) else {}
+    columns = {name: sql for name, sql in plan.layout.columns.items() if name not in shared}
+    if only_ids:
+        columns = {"id": "bigint"}
     if rows:
         session.make_room(2 * len(columns) + len(plan.layout.routes))
-        _write(session, f"SELECT hull_id FROM feed_{entity}" if only_ids else _select(plan.layout), rows_file)
+        _write(session, _select(plan.layout, columns), rows_file)
     leaving = f"SELECT hull_id, NULL FROM ({gone(plan, entity)})"
     if entity == "events":
         leaving += f" UNION ALL SELECT NULL, hull_id FROM ({gone(plan, 'users')})"
     count = _write(session, leaving, gone_file) if deleting and plan.cursor else 0
-    return Parcel(plan, rows, columns, rows_file, count, gone_file)
+    return Parcel(plan, rows, columns, shared, rows_file, count, gone_file)
 
 
 def _write(session: Session, select: str, file: Path) -> int:
     return int(session.one(f"COPY ({select}) TO {literal(str(file))} (FORMAT csv, HEADER false, NEW_LINE '\\n')"))
 
 
-def _select(layout: Layout) -> str:
+def _shared_values(session: Session, layout: Layout) -> dict[str, str]:
+    """Profiles of one import share their times. A new table takes such values as defaults, which are parsed once."""
+    if not (entity := ENTITIES.get(layout.table.entity)):
+        return {}
+    cells = _built_in_cells(layout)
+    names = ["updated_at", "segments", "anonymous_ids", *([] if layout.created_at else ["created_at"])]
+    shared = {}
+    for name in (name for name in names if name in cells):
+        [(is_shared,)] = session.run(f"""SELECT count({name}) IN (0, count(*))
+                                         AND min({name}) IS NOT DISTINCT FROM max({name}) FROM {entity.table}""")
+        if is_shared:
+            shared[name] = session.one(f"SELECT CAST({cells[name]} AS VARCHAR) FROM {entity.table} LIMIT 1")
+    return shared
+
+
+def _select(layout: Layout, columns: dict[str, str]) -> str:
     entity = layout.table.entity
     due = f"hull_id IN (SELECT hull_id FROM feed_{entity})"
     if entity == "events":
         cells = {"id": "hull_id", "user_id": "hull_user_id", "event_source": "source"}
         cells |= {"created_at": _spelled("timestamp", Kind.TIMESTAMP)}
         cells |= {name: _spelled(name, Kind.JSON) for name in ("properties", "context")}
-        return f"SELECT {', '.join(cells.get(name, name) for name in BUILT_IN[entity])} FROM events WHERE {due}"
+        return f"SELECT {', '.join(cells.get(name, name) for name in columns)} FROM events WHERE {due}"
     cells = _built_in_cells(layout)
     for route in layout.routes:
         for column in route.columns:
@@ -66,7 +85,7 @@ def _select(layout: Layout) -> str:
     if members:
         listed = f"nullif(concat_ws(',', {', '.join(members)}), '')"
         source = f"FROM (SELECT *, '{{' || {listed} || '}}' AS overflow {source})"
-    return f"SELECT {', '.join(cells.get(name, 'NULL') for name in layout.columns)} {source}"
+    return f"SELECT {', '.join(cells.get(name, 'NULL') for name in columns)} {source}"
 
 
 def _built_in_cells(layout: Layout) -> dict[str, str]:
