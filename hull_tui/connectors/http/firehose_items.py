@@ -9,15 +9,8 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from hull_tui.connectors.http.dialect import Message, Request, Subject
-from hull_tui.connectors.http.json_sql import (
-    EVENT_PROPERTIES,
-    EVENT_TIME,
-    changed_columns,
-    json_list,
-    json_object,
-    old_values,
-    text,
-)
+from hull_tui.connectors.http.json_sql import EVENT_PROPERTIES, EVENT_TIME, json_list, json_object, text
+from hull_tui.connectors.http.past import Past
 from hull_tui.connectors.http.selection import GONE, within_filter
 from hull_tui.errors import SettingsError
 from hull_tui.hub.feed import hub_id
@@ -46,17 +39,17 @@ class FirehoseItems:
     def profiles(self, session: Session, entity: Entity, cursor: int) -> str:
         """The pieces are a token's claims, the traits, and the anonymous ids to add and to remove."""
         attributes, due = attributes_of(session, entity), f"due_{entity.name}"
-        changed = {column for (column,) in session.run(changed_columns(entity, cursor))}
-        traits = json_object({name: _trait(each, each.column in changed) for name, each in attributes.items()})
+        past = Past(session, entity, cursor, due)
+        traits = json_object({name: _trait(each, past) for name, each in attributes.items()})
         source = f"""{all_parts(entity, attributes)} JOIN {due} USING (hull_id)
-                     LEFT JOIN {old_values(entity, cursor, due)} USING (hull_id)"""
+                     LEFT JOIN {past.source} USING (hull_id)"""
         claims = {"io.hull.subjectType": f"'\"{entity.name[:-1]}\"'", "io.hull.asAccount": _ACCOUNT_CLAIM}
         added = removed = "'[]'"
         if entity is USERS:
             source += f""" LEFT JOIN (SELECT hull_id AS account_id, {_ACCOUNT_CLAIM} AS account FROM {ACCOUNTS.table}
                                       WHERE {within_filter(self._settings, ACCOUNTS)}) USING (account_id)"""
             claims |= {"io.hull.asAccount": "account", "io.hull.asUser": _USER_CLAIM}
-            before = """from_json(olds['anonymous_ids'], '["VARCHAR"]')"""
+            before = f"""from_json({past.value("anonymous_ids")}, '["VARCHAR"]')"""
             lost = f"list_filter({before}, lambda id: list_contains(anonymous_ids, id) IS NOT TRUE)"
             added, removed = json_list("anonymous_ids", text("item")), json_list(lost, text("item"))
         return f"""
@@ -115,14 +108,12 @@ class FirehoseItems:
         return signed + b"." + _base64(hmac.digest(self._secret.encode(), signed, "sha256"))
 
 
-def _trait(attribute: Attribute, has_history: bool) -> str:
+def _trait(attribute: Attribute, past: Past) -> str:
     """An attribute that the profile never had is left out, since null would clear the other hub's own value."""
     value = as_json(attribute.column, attribute.type.kind)
     if attribute.type.kind is Kind.JSON:
         value = f"""'{{"operation":"set","value":' || {value} || '}}'"""  # or an object would be read as an operation
-    had_one = f"{attribute.column}_stamp IS NOT NULL"
-    if has_history:
-        had_one += f" OR map_contains(olds, '{attribute.column}')"  # an undo takes the stamp back too
+    had_one = f"{attribute.column}_stamp IS NOT NULL OR {past.has_changed(attribute.column)}"  # an undo leaves no stamp
     return f"coalesce({value}, CASE WHEN {had_one} THEN 'null' END)"
 
 

@@ -2,16 +2,10 @@
 
 from dataclasses import dataclass
 
-from hull_tui.connectors.http.json_sql import (
-    EVENT_PROPERTIES,
-    EVENT_TIME,
-    changed_columns,
-    json_list,
-    json_object,
-    old_values,
-    text,
-)
+from hull_tui.connectors.http.json_sql import EVENT_PROPERTIES, EVENT_TIME, json_list, json_object, text
+from hull_tui.connectors.http.past import Past
 from hull_tui.connectors.http.selection import segment_list, within_filter
+from hull_tui.hub.commits import head
 from hull_tui.hub.history import forgotten_seq
 from hull_tui.hub.schema import ACCOUNTS, USERS, Entity, all_parts, attributes_of
 from hull_tui.hub.session import Session
@@ -46,10 +40,9 @@ class _Field:
     def new(self) -> str:
         return as_json(f"to_json({self.column})" if self.column == "anonymous_ids" else self.column, self.kind)
 
-    @property
-    def old(self) -> str:
+    def old(self, past: Past) -> str:
         """History has text, which may be from before the attribute had its present type."""
-        old = f"olds['{self.column}']"
+        old = past.value(self.column)
         if self.kind is Kind.TIMESTAMP:
             return f"coalesce({as_json(f'TRY_CAST({old} AS TIMESTAMPTZ)', self.kind)}, {text(old)})"
         if self.kind in (Kind.TEXT, Kind.DATE):
@@ -107,16 +100,18 @@ def _described(session: Session, settings: Webhook, entity: Entity, cursor: int,
 
     # Past its retention, history would give values from some time after the cursor as the old ones.
     known = cursor >= forgotten_seq(session)
-    changed = {column for (column,) in session.run(changed_columns(entity, cursor))} if known else set()
+    past = Past(session, entity, cursor if known else head(session), whose)
     times = {f"hull_{each}": as_json(each, Kind.TIMESTAMP) for each in ("created_at", "updated_at")}
     whole = json_object({"id": "hull_id"} | {name: each.new for name, each in fields.items()} | times)
     # Of one who has left the filter, the receiver learns only who it is, and that only if it surely knew them.
     named = json_object({"id": "hull_id"} | {name: each.new for name, each in identifiers.items() if known})
     born = json_object({name: f"'[null,' || {each.new} || ']'" for name, each in fields.items()})
-    differences = json_object({name: _difference(each) for name, each in fields.items() if each.column in changed})
+    differences = json_object(
+        {name: _difference(each, past) for name, each in fields.items() if each.column in past.columns}
+    )
 
-    moved = "map_contains(olds, 'segments')" if known else "false"
-    was = f"CASE WHEN is_new THEN NULL WHEN {moved} THEN olds['segments'] ELSE segments END"
+    moved, before = past.has_changed("segments"), past.value("segments")
+    was = f"CASE WHEN is_new THEN NULL WHEN {moved} THEN {before} ELSE segments END"
     filtered = f"[{', '.join(map(literal, settings.segments.get(entity.name, [])))}]::VARCHAR[]"
     left = "list_filter(was, lambda name: NOT list_contains(now, name))"
     # Where history does not say which of the filter's segments they left, it names them all.
@@ -131,12 +126,12 @@ def _described(session: Session, settings: Webhook, entity: Entity, cursor: int,
         FROM (SELECT *, {within_filter(settings, entity)} AS inside, inside AND created_seq > {cursor} AS is_new,
                      {segment_list("segments")} AS now, {segment_list(was)} AS was
               FROM {all_parts(entity, attributes)} SEMI JOIN {whose} USING (hull_id)
-              LEFT JOIN {old_values(entity, cursor, whose)} USING (hull_id))"""
+              LEFT JOIN {past.source} USING (hull_id))"""
 
 
-def _difference(field: _Field) -> str:
-    old, new = f"coalesce({field.old}, 'null')", f"coalesce({field.new}, 'null')"
-    differs = f"map_contains(olds, '{field.column}') AND {old} != {new}"
+def _difference(field: _Field, past: Past) -> str:
+    old, new = f"coalesce({field.old(past)}, 'null')", f"coalesce({field.new}, 'null')"
+    differs = f"{past.has_changed(field.column)} AND {old} != {new}"
     return f"CASE WHEN {differs} THEN '[' || {old} || ',' || {new} || ']' END"
 
 

@@ -1,0 +1,26 @@
+"""SQL for what profiles' values were at a cursor."""
+
+from hull_tui.hub.history import values_at
+from hull_tui.hub.schema import Entity
+from hull_tui.hub.session import Session
+
+
+class Past:
+    """Join `source` on hull_id to use the rest. `whose` is a table of the ids that matter."""
+
+    def __init__(self, session: Session, entity: Entity, cursor: int, whose: str) -> None:
+        rows = f"({values_at(entity.name, cursor)}) SEMI JOIN {whose} USING (hull_id)"
+        self.columns = {column for (column,) in session.run(f"SELECT DISTINCT field FROM {rows}")}
+        # The mark before each value tells one that was NULL from one that has not changed.
+        marked = f"(SELECT hull_id, 'was_' || field AS name, coalesce('=' || old, '') AS marked FROM {rows})"
+        names = ", ".join(f"'was_{column}'" for column in sorted(self.columns))
+        self.source = f"(PIVOT {marked} ON name IN ({names}) USING first(marked) GROUP BY hull_id)"
+        if not self.columns:
+            self.source = "(SELECT NULL::BIGINT AS hull_id LIMIT 0)"
+
+    def has_changed(self, column: str) -> str:
+        return f"was_{column} IS NOT NULL" if column in self.columns else "false"
+
+    def value(self, column: str) -> str:
+        """Text, as history spells it. NULL unless it has changed."""
+        return f"nullif(was_{column}, '')[2:]" if column in self.columns else "NULL::VARCHAR"
