@@ -60,15 +60,16 @@ class _Resolver:
     def by_anonymous_id(self) -> None:
         nameless = "external_id IS NULL AND contact IS NULL"
         held = f"SELECT unnest(anonymous_ids) AS anonymous_id, hull_id FROM {self._stored}"
+        held += " WHERE anonymous_ids IS NOT NULL"
         self._session.table(
             "owners",
             f"""SELECT anonymous_id, min(coalesce(survivor, hull_id)) AS hull_id
                 FROM (SELECT anonymous_id, hull_id FROM routes JOIN {self._rows} USING (row)
-                      UNION ALL {held} WHERE NOT ({nameless}))
+                      UNION ALL {held} AND NOT ({nameless}))
                 LEFT JOIN merges ON loser = hull_id
                 WHERE anonymous_id IN (SELECT anonymous_id FROM {self._rows}) GROUP BY ALL""",
         )
-        self._route_and_absorb("anonymous_id", nameless, f"{held} WHERE {nameless}", tier=2)
+        self._route_and_absorb("anonymous_id", nameless, f"{held} AND {nameless}", tier=2)
 
     def _route_and_absorb(self, key: str, condition: str, weak: str, tier: int) -> None:
         """`owners` has the oldest stronger profile for each key, and `weak` the stored ones that have no better."""

@@ -8,7 +8,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.firehose.complaints import complain, log_rejects
 from hull_tui.connectors.firehose.stored import items_of
 from hull_tui.errors import HullError
-from hull_tui.hub import Hub, history, segments
+from hull_tui.hub import Hub, segments
 from hull_tui.hub.commits import Origin
 from hull_tui.hub.items.merging import Remarks, merge_items
 from hull_tui.hub.items.model import Claim, Item, Place
@@ -30,7 +30,6 @@ def drain(journal: Journal, hub: Hub, cancel: Cancel) -> None:
         with hub.session(cancel, writing=True) as session:
             _merge_oldest(journal, session, connector)
             segments.refresh(session, journal.revisions.current(Segment), quick=True)
-            history.forget(session, journal.revisions.limits().history_days)
 
 
 def _merge_oldest(journal: Journal, session: Session, connector: str) -> None:

@@ -23,7 +23,7 @@ _UNKNOWN = "Hull-App-Id and Hull-Access-Token are not the id and secret of a Fir
 class Sender:
     id: str
     revision: Revision
-    secret: str
+    secret: bytes
     read_at: float
 
 
@@ -39,7 +39,7 @@ class Senders:
     def admit(self, connector_id: str, secret: bytes) -> Sender:
         sender = self._current(connector_id) or self._read(connector_id)
         name = sender.revision.name
-        if not hmac.compare_digest(secret, sender.secret.encode(errors="surrogateescape")):
+        if not hmac.compare_digest(secret, sender.secret):
             complain(self._journal, name, ["Refused a request with the wrong secret."])
             raise RefusedError(401, _UNKNOWN)
         if not sender.revision.active:
@@ -69,9 +69,9 @@ class Senders:
                     lock.release()
         raise RefusedError(401, _UNKNOWN)
 
-    def _secret(self, name: str, settings: Firehose) -> str:
+    def _secret(self, name: str, settings: Firehose) -> bytes:
         try:
-            return secret_for(self._journal, name, settings, self._cancel)
+            return secret_for(self._journal, name, settings, self._cancel).encode(errors="surrogateescape")
         except HullError as error:
             complain(self._journal, name, [f"Refused a request: {error}"], "error")
             if isinstance(error, SettingsError):

@@ -1,27 +1,31 @@
-"""Verifying the token that says whom an item is about."""
+"""Verifying the token that says whom an item is about: a JWT, signed by HS256 and nothing else.
 
+Each item has its own. PyJWT takes as long over one as all the rest of accepting the item, and reads long
+numeric ids as floats.
+"""
+
+import base64
+import hmac
 import time
-import warnings
+from functools import lru_cache
 from typing import Any
-
-import jwt
 
 from hull_tui.connectors.firehose.wire import Number, RefusedError, decoded
 
 _LEEWAY_SECONDS = 60  # for the sender's clock
-_SIGNATURES = jwt.PyJWS(algorithms=["HS256"])
-
-# The admin chose the secret, and a warning for each item would tell the sender nothing.
-warnings.filterwarnings("ignore", message="The HMAC key is")
 
 
-def verified_claims(token: str, connector_id: str, secret: str) -> dict[str, Any]:
+def verified_claims(token: str, connector_id: str, secret: bytes) -> dict[str, Any]:
     try:
-        # Only the signature is left to PyJWT, which would read a long numeric id as a float.
-        claims = decoded(_SIGNATURES.decode(token, secret, algorithms=["HS256"]))
-    except (jwt.PyJWTError, ValueError, RecursionError):
-        raise RefusedError(401, "An item's token is not signed with this connector's secret, by HS256.") from None
-    if not isinstance(claims, dict) or str(claims.get("iss")).lower() != connector_id:
+        header, payload, signature = token.encode().split(b".")
+        wanted = base64.urlsafe_b64encode(hmac.digest(secret, header + b"." + payload, "sha256"))
+        is_signed = hmac.compare_digest(signature.rstrip(b"="), wanted.rstrip(b"=")) and _says_hs256(header)
+        claims = _read(payload) if is_signed else None
+    except ValueError:
+        claims = None
+    if not isinstance(claims, dict):
+        raise RefusedError(401, "An item's token is not a JWT signed with this connector's secret, by HS256.")
+    if str(claims.get("iss")).lower() != connector_id:
         raise RefusedError(401, "An item's token does not have this connector's id as its iss.")
     for name, sign, fault in (("exp", 1, "has expired"), ("nbf", -1, "is not valid yet")):
         limit = claims.get(name)
@@ -30,3 +34,13 @@ def verified_claims(token: str, connector_id: str, secret: str) -> dict[str, Any
         ):
             raise RefusedError(401, f"An item's token {fault}.")
     return claims
+
+
+@lru_cache(maxsize=8)
+def _says_hs256(header: bytes) -> bool:
+    fields = _read(header)
+    return isinstance(fields, dict) and fields.get("alg") == "HS256" and "crit" not in fields
+
+
+def _read(part: bytes) -> Any:
+    return decoded(base64.urlsafe_b64decode(part + b"=="))

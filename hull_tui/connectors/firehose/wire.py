@@ -41,7 +41,7 @@ def decoded(data: bytes) -> Any:
         if max(accumulate(steps), default=0) > MOST_DEPTH:
             raise ValueError(f"it is nested more than {MOST_DEPTH} deep")
     try:
-        return _decode(data.decode("utf-8-sig"))
+        return _decode(data.decode().removeprefix("\ufeff"))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8") from None
 

@@ -50,6 +50,7 @@ def holders_of(session: Session, entity: Entity, items: Iterable[Item]) -> dict[
         if values := [value for each, value in keys if each == name]:
             test = f"{name} IN (SELECT {unnested(values)})"
             held = f"SELECT hull_id, unnest(anonymous_ids) AS anonymous_id FROM {entity.table}"
+            held += " WHERE anonymous_ids IS NOT NULL"
             tests.append(f"hull_id IN (SELECT hull_id FROM ({held}) WHERE {test})" if name == "anonymous_id" else test)
     if survivors:
         tests.append(f"hull_id IN (SELECT {unnested(survivors.values(), 'BIGINT')})")

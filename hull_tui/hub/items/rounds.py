@@ -17,11 +17,15 @@ MOST_LINKING_ROUNDS = 8
 
 
 def rounds_of(session: Session, items: list[Item]) -> list[list[Item]]:
-    users, accounts = (_circles(session, entity, items) for entity in (USERS, ACCOUNTS))
-    rounds = defaultdict(list)
+    involved = [item for item in items if not _is_plain(item)]
+    users, accounts = (_circles(session, entity, involved) for entity in (USERS, ACCOUNTS))
+    rounds: dict[int, list[Item]] = defaultdict(list)
     # Nobody knows yet which account "this user's" is, so such an item keeps its place among all accounts' items.
     last_of_accounts, last_through_user = 0, None
     for item in items:
+        if item.user and ("external_id", item.user.external_id) not in users and _is_plain(item):
+            rounds[0].append(item)
+            continue
         steps = []
         if item.user:
             steps.append(_Step(item, USERS, users))
@@ -48,6 +52,12 @@ def needs_lookup(item: Item) -> bool:
 
 def is_anonymous_alias(item: Item) -> bool:
     return bool(item.alias and item.user and not item.user.is_named)
+
+
+def _is_plain(item: Item) -> bool:
+    """Most items name one user by external id alone, and so need a circle only if another item draws them in."""
+    is_by_id = item.user is not None and item.user[1:] == (None, None, None)
+    return is_by_id and item.create and item.subject == "users" and not (item.account or item.alias or item.unalias)
 
 
 @dataclass(slots=True)
@@ -123,7 +133,8 @@ def _circles(session: Session, entity: Entity, items: list[Item]) -> dict[Key, _
     held = holders_of(session, entity, items)
     stored = {key: held[key] for key in parents if held.get(key)}
     for key, holders in stored.items():
-        join([key, *(("hull_id", holder.hull_id) for holder in holders)])
+        for holder in holders:
+            join([key, holder.keys[0], ("hull_id", holder.hull_id)])
     by_root: dict[Key, _Circle] = defaultdict(_Circle)
     circles = {key: by_root[root(key)] for key in parents}
     for key, holders in stored.items():

@@ -60,7 +60,11 @@ def route(
     resolve(session, entity, "claims", highest, overwrite=True)
     if merges:
         session.run(f"INSERT INTO merges SELECT *, 2 FROM ({listed(merges, loser='BIGINT', survivor='BIGINT')})")
-    merge(commit, entity, attributes)
+    if merge(commit, entity, attributes) and entity is USERS:
+        # As in an import, a user who is created and merged in one commit never was one.
+        born = f"entity = 'users' AND seq = {commit.seq} AND field = 'created_seq' AND old = '{commit.seq}'"
+        unseen = f"SELECT 'merge:' || hull_id FROM store.history WHERE {born}"
+        session.run(f"DELETE FROM store.events WHERE created_seq = {commit.seq} AND event_id IN ({unseen})")
     routes = dict(session.run("FROM routes"))
     return {index: routes[row] for index, row in own_rows.items()}
 
