@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from hull_tui.connectors.http.dialect import Message, Request, Subject
 from hull_tui.connectors.http.json_sql import EVENT_PROPERTIES, EVENT_TIME, json_list, json_object, text
@@ -97,7 +97,7 @@ class FirehoseItems:
         headers = {
             "Hull-App-Id": self._settings.app_id,
             "Hull-Access-Token": self._secret,
-            "Hull-Organization": urlsplit(self._settings.url).netloc.encode("idna").decode(),
+            "Hull-Organization": quote(urlsplit(self._settings.url).netloc, safe=":[]"),
         }
         return Request(headers, b'{"batch":[%s],"timestamp":%s,"sentAt":%s}' % (items, now, now))
 
