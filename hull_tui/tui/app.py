@@ -14,12 +14,13 @@ from textual.binding import Binding
 from hull_tui.tui.connectors.saving import LeaveDemo
 from hull_tui.tui.help import Help
 from hull_tui.tui.jobs import Job, stop_all
-from hull_tui.tui.keys import Action, Bindings
+from hull_tui.tui.keys import Action, Bindings, actions
 from hull_tui.tui.main_screen import MainScreen
 from hull_tui.tui.palette import Palette
-from hull_tui.tui.theme import TERMINAL_COLOURS, THEME
+from hull_tui.tui.theme import DARK, LIGHT
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.workspace import Workspace
+from hull_tui.workspace.folder import demo_folder
 
 
 class HullApp(App[None], inherit_bindings=False):
@@ -30,14 +31,18 @@ class HullApp(App[None], inherit_bindings=False):
     BINDINGS: ClassVar[Bindings] = [
         Binding("f1", "help", "Help", priority=True),
         Binding("ctrl+p", "palette", "Commands", priority=True, tooltip="Find a command"),
+        Binding("f9", "switch_theme", "Theme", show=False, priority=True, tooltip="Switch to the light or dark theme"),
         Binding("ctrl+q", "quit", "Quit", priority=True, show=False),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.register_theme(THEME)
-        self.theme = THEME.name
-        self.ansi_theme_dark = TERMINAL_COLOURS
+        for look in (DARK, LIGHT):
+            self.register_theme(look.theme)
+        self.ansi_theme_dark, self.ansi_theme_light = DARK.terminal_colours, LIGHT.terminal_colours
+        # It belongs to the person, not to a workspace that a team may share.
+        self._light_mark = demo_folder().with_name("light-theme")
+        self.theme = LIGHT.name if self._light_mark.exists() else DARK.name
         self.animation_level = "none"
         self._given = workspace
         self._quit_question: Confirm | None = None
@@ -71,13 +76,25 @@ class HullApp(App[None], inherit_bindings=False):
         else:
             self.push_screen(Help(self.screen))
 
+    def action_switch_theme(self) -> None:
+        def remember(_: object) -> None:
+            self._light_mark.parent.mkdir(parents=True, exist_ok=True)
+            if self.theme == LIGHT.name:
+                self._light_mark.touch()
+            else:
+                self._light_mark.unlink(missing_ok=True)
+
+        self.theme = LIGHT.name if self.theme == DARK.name else DARK.name
+        Job(self).start(remember, lambda _: None)
+
     def action_palette(self) -> None:
         def perform(action: Action | None) -> None:
             if action:  # later, when the palette has gone
                 self.call_later(self.run_action, action.binding.action, action.node)
 
         if not any(isinstance(screen, Palette) for screen in self.screen_stack):
-            self.push_screen(Palette(self.screen), perform)
+            elsewhere = self.main.actions_elsewhere() if self.screen is self.main else ()
+            self.push_screen(Palette([*actions(self.screen), *elsewhere]), perform)
 
     async def action_quit(self) -> None:
         losses = self.main.at_stake()

@@ -40,10 +40,18 @@ def actions(screen: Screen[Any]) -> Iterator[Action]:
     """Our own actions that apply now, nearest first. Textual's cursor keys and the like are left out."""
     taken: set[str] = set()
     for node in focus_chain(screen):
-        for owner in type(node).__mro__:
-            ours = owner.__module__.startswith("hull_tui")
-            for binding in vars(owner).get("BINDINGS", []) if ours else []:
-                _, name, arguments = parse(binding.action)
-                if binding.description and binding.key not in taken and node.check_action(name, arguments):
-                    taken.add(binding.key)
-                    yield Action(node, binding)
+        for binding in described_bindings(type(node)):
+            if binding.key not in taken and applies(node, binding.action):
+                taken.add(binding.key)
+                yield Action(node, binding)
+
+
+def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
+    for owner in kind.__mro__:
+        if owner.__module__.startswith("hull_tui"):
+            yield from (binding for binding in vars(owner).get("BINDINGS", []) if binding.description)
+
+
+def applies(node: DOMNode, action: str) -> bool:
+    _, name, arguments = parse(action)
+    return bool(node.check_action(name, arguments))

@@ -1,7 +1,8 @@
 """The one screen: a bar of areas, the current area, and its keys."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
+from pkgutil import resolve_name
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,12 +10,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
 
-from hull_tui.tui.activity import ActivityArea
 from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.connectors.setup import Setup
 from hull_tui.tui.edit import Edit
-from hull_tui.tui.keys import Bindings
-from hull_tui.tui.profiles.area import ProfilesArea
+from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, key_name
+from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
 from hull_tui.tui.state import State
 from hull_tui.tui.text import block
 from hull_tui.tui.widgets.bars import KeyBar, RunBar, TopBar
@@ -22,10 +22,12 @@ from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.panes import Deck, Pane
 from hull_tui.workspace import Workspace
 
-AREAS: dict[str, Callable[[State], Pane]] = {
-    "Connectors": ConnectorsArea,
-    "Profiles": ProfilesArea,
-    "Activity": ActivityArea,
+# By name, so that launching imports only the first.
+AREAS = {
+    "Connectors": "hull_tui.tui.connectors.area:ConnectorsArea",
+    "Profiles": "hull_tui.tui.profiles.area:ProfilesArea",
+    "Segments": "hull_tui.tui.segments.area:SegmentsArea",
+    "Activity": "hull_tui.tui.activity:ActivityArea",
 }
 REFRESH_SECONDS = 1.0
 
@@ -34,7 +36,7 @@ class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[Bindings] = [
         *(Binding(str(index + 1), f"area({index})", f"Go to {title}", show=False) for index, title in enumerate(AREAS)),
-        Binding("ctrl+c", "cancel_run", "Cancel the running import", show=False),
+        Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 
     def __init__(self, workspace: Workspace, carried: Edit | None = None) -> None:
@@ -62,29 +64,60 @@ class MainScreen(Screen[None]):
 
     def at_stake(self) -> list[Text]:
         """What quitting would lose. Other edits are kept as drafts."""
-        state = self.state
-        losses = [f"{name} is importing. Quitting cancels that, and nothing is changed." for name in state.running.runs]
-        losses += [
-            f"The password typed for {name} is not saved." for name in state.connectors if state.edit(name).password
-        ]
+        losses = self.state.at_stake() + [loss for pane in self.query(Pane) for loss in pane.at_stake()]
         if any(isinstance(screen, Setup) and screen.touched for screen in self.app.screen_stack):
             losses.append("The new connector is not saved.")
         return [block(loss) for loss in losses]
 
+    def actions_elsewhere(self) -> Iterator[Action]:
+        """For the palette: what the other areas can do, each with the keys that lead there."""
+        for index, (title, path) in enumerate(AREAS.items()):
+            for binding in described_bindings(resolve_name(path)) if index != self._top.area else ():
+                if binding.action != "back":
+                    keys, action = f"{index + 1} {key_name(binding.key.split(',')[0])}", binding.action
+                    name = f"{title}: {binding.tooltip or binding.description}"
+                    yield Action(self, Binding(keys, f"elsewhere({index}, {action!r})", name))
+
+    async def on_show_profiles(self, message: ShowProfiles) -> None:
+        from hull_tui.tui.profiles.area import ProfilesArea
+
+        await self._show("Profiles")
+        await self.query_one(ProfilesArea).show_profiles(message)
+
+    async def on_show_segment(self, message: ShowSegment) -> None:
+        from hull_tui.tui.segments.area import SegmentsArea
+
+        await self._show("Segments")
+        self.query_one(SegmentsArea).select(message.name)
+
     async def action_area(self, index: int) -> None:
-        title = list(AREAS)[index]
-        self._top.area = index
-        self._top.refresh()
-        (await self._areas.show(title, lambda: AREAS[title](self.state))).enter()
+        await self._show(list(AREAS)[index])
+
+    async def action_elsewhere(self, index: int, action: str) -> None:
+        area = await self._show(list(AREAS)[index])
+        area.reload()
+        if applies(area, action):
+            await self.app.run_action(action, area)
+        else:
+            self.notify("That does not apply to what is chosen here.", timeout=3)
 
     def action_cancel_run(self) -> None:
         running = self.state.running
         if self.get_selected_text():
             self.action_copy_text()
         elif not running.runs:
-            self.notify("No import is running. ctrl+q quits.", timeout=3)
+            self.notify("Nothing is running. ctrl+q quits.", timeout=3)
         else:
             # With several under way, each gets its own question.
-            for name in running.runs:
-                question = block(f"Cancel the import of {name}? The hub stays as it was before it began.")
-                Confirm("Cancel the import", question, "Cancel it").ask(self.app, partial(running.cancel, name))
+            for name, run in running.runs.items():
+                question = block(f"Cancel the {run.noun.lower()} of {name}?")
+                Confirm(f"Cancel the {run.noun.lower()}", question, "Cancel it").ask(
+                    self.app, partial(running.cancel, name)
+                )
+
+    async def _show(self, title: str) -> Pane:
+        self._top.area = list(AREAS).index(title)
+        self._top.refresh()
+        area = await self._areas.show(title, lambda: resolve_name(AREAS[title])(self.state))
+        area.enter()
+        return area

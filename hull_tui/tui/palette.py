@@ -1,15 +1,14 @@
 """ctrl+p: every action by name, with its key."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.screen import Screen
 from textual.widgets import OptionList
 
-from hull_tui.tui.keys import Action, Bindings, actions, key_name
+from hull_tui.tui.keys import Action, Bindings, key_name
 from hull_tui.tui.text import hint
 from hull_tui.tui.theme import KEY
 from hull_tui.tui.widgets.dialog import Dialog
@@ -21,9 +20,9 @@ class Palette(Dialog[Action]):
     BINDINGS: ClassVar[Bindings] = [Binding("down", "move('cursor_down')"), Binding("up", "move('cursor_up')")]
     KEYS = "`enter` run  `esc` close"
 
-    def __init__(self, about: Screen[Any]) -> None:
+    def __init__(self, offered: list[Action]) -> None:
         super().__init__("Commands")
-        self._actions = [action for action in actions(about) if action.binding.action != "palette"]
+        self._actions = [action for action in offered if action.binding.action != "palette"]
         self._matches: list[Action] = []
         self._list = OptionList()
         self._list.can_focus = False

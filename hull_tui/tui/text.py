@@ -78,6 +78,23 @@ def facts(pairs: Iterable[tuple[str, RenderableType]]) -> Table:
     return table
 
 
+def column(text: Text, width: int) -> Text:
+    """Cut or padded to a width, with a gap after it."""
+    text = text.copy()
+    text.truncate(width, overflow="ellipsis")
+    return Text.assemble(text, " " * (width + 2 - text.cell_len))
+
+
+def meter(share: float, width: int) -> Text:
+    """Only none looks empty, and only all looks full."""
+    filled = min(max(round(share * width), share > 0), width - (share < 1))
+    return Text.assemble(("━" * filled, ACCENT), ("─" * (width - filled), MUTED))
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

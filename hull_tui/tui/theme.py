@@ -1,5 +1,7 @@
 """The look. Text names its colours as a terminal does, and the theme says what they are."""
 
+from dataclasses import dataclass
+
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from textual.color import Color
@@ -7,44 +9,84 @@ from textual.theme import Theme
 from textual.widgets.text_area import TextAreaTheme
 
 GOOD, WARN, BAD, ACCENT, MUTED, NUMBER, KEY = "green", "yellow", "red", "cyan", "bright_black", "blue", "bold yellow"
-ADDED, REMOVED = "green on #16302a", "red on #38202a"
+# Bright red, green and blue stand for tints of the background, so that these suit both themes too.
+ADDED, REMOVED = "green on bright_green", "red on bright_red"
+FAULT, CURRENT_TAB = f"underline {REMOVED}", f"bold {ACCENT} on bright_blue"
 
-_NIGHT, _INK, _SLATE, _LINE = "#0e1621", "#d5deea", "#8798b0", "#2b3b52"
-_RED, _GREEN, _AMBER, _BLUE, _VIOLET, _TEAL = "#f4798b", "#86d993", "#f2c078", "#82b4ff", "#c4a2f7", "#4fd6c8"
 
-THEME = Theme(
-    name="hull",
-    primary=_TEAL,
-    secondary=_BLUE,
-    accent=_AMBER,
-    success=_GREEN,
-    warning=_AMBER,
-    error=_RED,
-    foreground=_INK,
-    background=_NIGHT,
-    surface="#152030",
-    panel="#1e2c41",
-    variables={
-        "border": _TEAL,
-        "border-blurred": _LINE,
-        "text-muted": _SLATE,
-        "block-cursor-background": "#183f4d",
-        "block-cursor-foreground": "#f2f7fc",
-        "block-cursor-text-style": "none",
-        "block-cursor-blurred-background": "#1a2739",
-        "input-cursor-background": _TEAL,
-        "input-cursor-foreground": _NIGHT,
-        "input-selection-background": "#2c5776",
-        "scrollbar": _LINE,
-        "scrollbar-hover": _SLATE,
-        "scrollbar-background": _NIGHT,
-        "scrollbar-corner-color": _NIGHT,
-        "button-focus-text-style": "bold",
-    },
+@dataclass(frozen=True)
+class Look:
+    name: str
+    dark: bool
+    grounds: str  # background, surface, panel, lines
+    inks: str  # text, muted text
+    hues: str  # red, green, amber, blue, violet, teal
+    tints: str  # red, green, cursor, selection
+
+    @property
+    def theme(self) -> Theme:
+        background, surface, panel, line = self.grounds.split()
+        ink, slate = self.inks.split()
+        red, green, amber, blue, _, teal = self.hues.split()
+        cursor, selection = self.tints.split()[2:]
+        return Theme(
+            name=self.name,
+            dark=self.dark,
+            primary=teal,
+            secondary=blue,
+            accent=amber,
+            success=green,
+            warning=amber,
+            error=red,
+            foreground=ink,
+            background=background,
+            surface=surface,
+            panel=panel,
+            variables={
+                "border": teal,
+                "border-blurred": line,
+                "text-muted": slate,
+                "block-cursor-background": cursor,
+                "block-cursor-foreground": ink,
+                "block-cursor-text-style": "none",
+                "block-cursor-blurred-background": surface,
+                "input-cursor-background": teal,
+                "input-cursor-foreground": background,
+                "input-selection-background": selection,
+                "scrollbar": line,
+                "scrollbar-hover": slate,
+                "scrollbar-background": background,
+                "scrollbar-corner-color": background,
+                "button-focus-text-style": "bold",
+            },
+        )
+
+    @property
+    def terminal_colours(self) -> TerminalTheme:
+        grounds, inks, hues, tints = (
+            [Color.parse(each).rgb for each in colours.split()]
+            for colours in (self.grounds, self.inks, self.hues, self.tints)
+        )
+        bright = [inks[1], *tints[:2], hues[2], grounds[2], *hues[4:], inks[0]]
+        return TerminalTheme(grounds[0], inks[0], [grounds[0], *hues, inks[0]], bright)
+
+
+DARK = Look(
+    "hull-dark",
+    dark=True,
+    grounds="#0e1621 #172335 #1e2c41 #2b3b52",
+    inks="#d5deea #8e9fb7",
+    hues="#f4798b #86d993 #f2c078 #82b4ff #c4a2f7 #4fd6c8",
+    tints="#38202a #16302a #163845 #2c5776",
 )
-
-_NAMED = [Color.parse(each).rgb for each in (_NIGHT, _RED, _GREEN, _AMBER, _BLUE, _VIOLET, _TEAL, _INK)]
-TERMINAL_COLOURS = TerminalTheme(_NAMED[0], _NAMED[-1], _NAMED, [Color.parse(_SLATE).rgb, *_NAMED[1:]])
+LIGHT = Look(
+    "hull-light",
+    dark=False,
+    grounds="#fbfaf6 #efede5 #e5e6e1 #c0c5cb",
+    inks="#1d2939 #546174",
+    hues="#b3243c #1a6e35 #8a5200 #1f56b8 #7136b5 #006b68",
+    tints="#fbe1e3 #dcf2de #cfeae6 #b9d7f2",
+)
 
 _SYNTAX = {
     "bold magenta": ("keyword", "keyword.operator", "conditional", "attribute"),

@@ -32,7 +32,7 @@ async def test_profiles_are_paged_searched_and_opened(shop):
 
 async def test_activity_shows_a_runs_counts_log_and_rejected_rows(shop):
     async with using(shop) as user:
-        await user.press("3")
+        await user.press("4")
         await user.sees("No runs yet")
         shop.sync("people", Cancel())
         await user.sees("1 rejected", "Rejected rows · 1")
@@ -52,7 +52,7 @@ async def test_help_and_the_palette_know_where_the_focus_is(shop):
         await user.press("enter")
         await user.sees("live off", "F1 Help", "^p Commands")
         await user.press("ctrl+p")
-        await user.type("activ")
+        await user.type("go activ")
         await user.press("enter")
         await user.sees("No runs yet")
 

@@ -32,7 +32,7 @@ UNION ALL SELECT NULL, '{HOSTILE}', 2"""
             (["l"], "[/i]"),
             (["n"], "│ [/bold]"),
             (["escape", "2"], f"─ {AS_SHOWN}"),
-            (["3"], "Rejected rows"),
+            (["4"], "Rejected rows"),
         ]:
             await user.press(*keys)
             await user.sees(expected)
@@ -69,10 +69,10 @@ async def test_a_crash_report_has_no_local_variables(shop, monkeypatch, capfd):
 
 
 KEYS = [
-    *"123jjkndoeslruvya/[] .:'",
+    *"12233344jjkndoeslruvyatmc/[] .:'",
     *("enter", "escape", "tab") * 4,
     *("up", "down", "left", "right", "backspace", "end", "pagedown", "shift+tab"),
-    *("f1", "f2", "f3", "f5", "f8", "ctrl+s", "ctrl+r", "ctrl+t", "ctrl+p", "ctrl+c", "ctrl+z", "ctrl+@"),
+    *("f1", "f2", "f3", "f5", "f8", "f9", "ctrl+s", "ctrl+r", "ctrl+t", "ctrl+p", "ctrl+c", "ctrl+z", "ctrl+@"),
 ]
 
 

@@ -9,8 +9,8 @@ from textual.widget import Widget
 from hull_tui.tui.keys import actions, key_name
 from hull_tui.tui.running import ActiveRun
 from hull_tui.tui.state import State
-from hull_tui.tui.text import cell, dotted, hint
-from hull_tui.tui.theme import ACCENT, KEY, MUTED, WARN
+from hull_tui.tui.text import cell, dotted, hint, meter
+from hull_tui.tui.theme import ACCENT, CURRENT_TAB, KEY, MUTED, WARN
 
 _SPINNER = "◐◓◑◒"
 _BAR_WIDTH = 12
@@ -54,6 +54,32 @@ class TopBar(Bar):
         return self.spread(line, Text.assemble(("demo workspace " if demo else "", WARN)))
 
 
+class Tabs(Bar):
+    """Titles by their keys, each a letter of its title. A click asks the parent's action `tab`."""
+
+    def __init__(self, keys: dict[str, str]) -> None:
+        super().__init__()
+        self._keys = keys
+        self._current = self._subject = ""
+
+    def mark(self, title: str, subject: str = "") -> None:
+        self._current, self._subject = title, subject
+        self.refresh()
+
+    def render(self) -> Text:
+        line = Text(" ", no_wrap=True)
+        for title, key in self._keys.items():
+            label = Text.assemble((f" {title} ", CURRENT_TAB if title == self._current else MUTED))
+            letter = title.lower().index(key) + 1
+            label.stylize("underline", letter, letter + 1)
+            line.append_text(clickable(label, f"pick({title!r})"))
+        room = max(self.size.width - line.cell_len - 2, 1)
+        return self.spread(line, cell(self._subject or " ", room, "bold") + " ")
+
+    async def action_pick(self, title: str) -> None:
+        await self.app.run_action(f"tab({title!r})", self.parent)
+
+
 class RunBar(Bar):
     """A line for each run under way, and no room when there is none."""
 
@@ -80,9 +106,8 @@ class RunBar(Bar):
         share = Text()
         if progress.expected:
             done = min(progress.rows / progress.expected, 0.99)
-            filled = round(done * _BAR_WIDTH)
             if wide:
-                share = Text.assemble(("━" * filled, ACCENT), ("─" * (_BAR_WIDTH - filled), MUTED), " ")
+                share = meter(done, _BAR_WIDTH) + " "
             share.append(f"{done:.0%}")
         numbers = (f"{progress.rows:,} rows", f"{run.rate:,.0f}/s") if progress.rows else ()
         status = dotted(phase, share, *numbers, f"{run.job.seconds:.0f} s")

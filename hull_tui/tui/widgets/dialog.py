@@ -13,7 +13,7 @@ from textual.widgets import Button, Static
 
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import cell, hint
-from hull_tui.tui.widgets.frame import set_title
+from hull_tui.tui.widgets.frame import Scroll, set_title
 
 Answer = TypeVar("Answer")
 
@@ -50,6 +50,19 @@ class Dialog(ModalScreen[Answer | None]):
 
     def action_back(self) -> None:
         self.answer(None)
+
+
+class Notice(Dialog[None]):
+    """Something to read, which stays until it is closed."""
+
+    BINDINGS: ClassVar[Bindings] = [Binding("enter", "back")]
+
+    def __init__(self, title: str, text: RenderableType) -> None:
+        super().__init__(title)
+        self._text = text
+
+    def content(self) -> ComposeResult:
+        yield Scroll(Static(self._text), classes="body")
 
 
 class Buttons(HorizontalGroup):

@@ -20,6 +20,9 @@ class Line(Input):
         super().__init__(value if password else printable(value), placeholder, password=password, id=id, compact=True)
         self.cursor_blink = False
 
+    def put(self, value: str) -> None:
+        self.value = printable(value)
+
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default()
         event.stop()

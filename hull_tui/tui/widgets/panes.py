@@ -32,6 +32,10 @@ class Pane(Container):
         """Take the focus."""
         focus_within(self)
 
+    def at_stake(self) -> list[str]:
+        """What it holds that quitting would lose."""
+        return []
+
     def _reload_if_on_view(self) -> None:
         if self.is_attached and self.state.loaded and all(node.display for node in self.ancestors_with_self):
             self.reload()

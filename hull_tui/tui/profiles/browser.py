@@ -1,0 +1,158 @@
+"""Users or accounts, searched as you type and read a page at a time, beside the current one."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+
+from hull_tui.hub.browse import ProfilePage, find_profiles
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.profiles.links import Scope
+from hull_tui.tui.profiles.table import ProfileTable
+from hull_tui.tui.profiles.view import ProfileView
+from hull_tui.tui.state import State
+from hull_tui.tui.text import cell, dotted, hint, problem
+from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.tui.widgets.inputs import Line
+from hull_tui.tui.widgets.panes import Split
+from hull_tui.tui.widgets.watch import Watch, waiting
+
+_PAGE = 100
+
+
+class Browser(Split):
+    HELP = (
+        "The people and companies in the hub. A search looks in identifiers and names."
+        " Moving past the last row turns the page."
+    )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("slash", "search", "Search"),
+        Binding("s", "send", "Send to…", tooltip="Send this profile to a destination"),
+        Binding("d", "erase", "Erase", tooltip="Erase this person for good"),
+        Binding("right_square_bracket", "page(1)", "Next page"),
+        Binding("left_square_bracket", "page(-1)", "Previous page"),
+        Binding("escape", "back", "Back", tooltip="Back to the list, and from there to everyone"),
+        Binding("down", "leave_search", show=False),
+    ]
+
+    def __init__(self, state: State, entity: str) -> None:
+        super().__init__(state)
+        self._scope = Scope(entity)
+        self._search = Line(placeholder=f"/ Search by {'email' if entity == 'users' else 'domain'}, name or id")
+        self._table, self._note, self._view = ProfileTable(), Note(classes="empty"), ProfileView(state)
+        self._master = Vertical(self._search, self._note, self._table, classes="frame master")
+        self._finding = Job(self)
+        self._watch = Watch(self, state.workspace.hub.head, self._hub_changed)
+        self._starts = [0]  # the hull_id before each page up to this one
+        self._page = ProfilePage(0, [])
+        set_title(self._master, entity.title())
+
+    def compose(self) -> ComposeResult:
+        yield from (self._master, self._view)
+
+    def reload(self) -> None:
+        self._watch.check()
+
+    def enter(self) -> None:
+        self.remove_class("-open")
+        self.screen.set_focus(self._table)
+
+    def narrow(self, scope: Scope, search: str) -> None:
+        self._scope = scope
+        self._search.put(search)
+        self.enter()
+        self._find([0])
+
+    def on_input_changed(self) -> None:
+        self._find([0])
+
+    def on_input_submitted(self) -> None:
+        self.enter()
+
+    def on_data_table_row_highlighted(self) -> None:
+        self._open()
+
+    def on_data_table_row_selected(self) -> None:
+        if self._page.rows:
+            self._view.enter()
+
+    def on_profile_table_overran(self, message: ProfileTable.Overran) -> None:
+        if self.check_action("page", (message.step,)):
+            self.action_page(message.step, row=0 if message.step > 0 else _PAGE - 1)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "page":
+            seen = (len(self._starts) - 1) * _PAGE + len(self._page.rows)
+            return seen < self._page.total and bool(self._page.rows) if parameters == (1,) else len(self._starts) > 1
+        if action in ("send", "erase"):
+            target = self._view.target
+            return target is not None and (action == "send" or target.entity == "users")
+        if action == "leave_search":
+            return self._search.has_focus
+        if action == "back":
+            return self.has_class("-open") or self._search.has_focus or bool(self._search.value or self._scope.title)
+        return True
+
+    def action_search(self) -> None:
+        self.remove_class("-open")
+        self.screen.set_focus(self._search)
+
+    def action_leave_search(self) -> None:
+        self.enter()
+
+    def action_back(self) -> None:
+        if self._table.has_focus:
+            self.narrow(Scope(self._scope.entity), "")
+        else:
+            self.enter()
+
+    def action_page(self, step: int, row: int = 0) -> None:
+        if not self._finding.running:
+            self._find([*self._starts, self._page.rows[-1].hull_id] if step > 0 else self._starts[:-1], row)
+
+    def action_send(self) -> None:
+        self._view.send()
+
+    def action_erase(self) -> None:
+        self._view.erase()
+
+    def _hub_changed(self) -> None:
+        self._view.read()
+        self._find([0] if self._finding.running else None)
+
+    def _find(self, starts: list[int] | None = None, row: int = 0) -> None:
+        """Without `starts`, the same page again with the cursor where it is."""
+        hub, scope, search, on_wait = self.state.workspace.hub, self._scope, self._search.value, waiting(self._note)
+        after = (starts or self._starts)[-1]
+        self._finding.start(
+            lambda cancel: find_profiles(
+                hub, scope.entity, search, cancel, after, _PAGE, on_wait, scope.segment, scope.account, scope.only
+            ),
+            lambda page: self._show(page, starts, row),
+            lambda error: self._note.say(problem(error)),
+        )
+
+    def _show(self, page: ProfilePage, starts: list[int] | None, row: int) -> None:
+        self._page, self._starts = page, starts or self._starts
+        if not page.rows and len(self._starts) > 1:  # they have gone since
+            self._find([0])
+            return
+        entity = self._scope.entity
+        self._table.list(entity, page.rows)
+        if starts:
+            self._table.move_cursor(row=row)
+        first = (len(self._starts) - 1) * _PAGE
+        place = f"{first + 1:,}–{first + len(page.rows):,} of {page.total:,}" if page.total > len(page.rows) else ""
+        set_title(self._master, dotted(cell(self._scope.title or entity.title(), 40), place or f"{page.total:,}"))
+        empty = f"No {entity} yet. Press `1`, then `ctrl+r` to import some."
+        if self._search.value or self._scope.title:
+            empty = f"Nobody matches. `/` edits the search, and `esc` lists all {entity}."
+        self._note.say(None if page.rows else hint(empty))
+        self._open()
+        self.refresh_bindings()
+
+    def _open(self) -> None:
+        rows, index = self._page.rows, self._table.cursor_row
+        self._view.start_at(self._scope.entity, rows[index] if 0 <= index < len(rows) else None)

@@ -1,0 +1,85 @@
+"""Taking a person or an attribute out of the hub for good. Each asks first, and then says what remains."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from rich.console import Group
+from rich.text import Text
+from textual.widget import Widget
+
+from hull_tui.cancel import Cancel
+from hull_tui.hub.statistics import AttributeSummary
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.profiles.detail import Link
+from hull_tui.tui.state import State
+from hull_tui.tui.text import block, cell, counted, heading
+from hull_tui.tui.theme import WARN
+from hull_tui.tui.widgets.dialog import Confirm, Interruption, Notice
+from hull_tui.workspace.profiles import Erasure
+
+Result = TypeVar("Result")
+
+_NOT_REWRITTEN = (
+    "▲ Traces stay in the hub's file until it is written anew. hull tries that each time it closes the hub;"
+    " it needs free disk space."
+)
+
+
+def offer_erasing(widget: Widget, state: State, person: Link) -> None:
+    profiles, hull_id = state.workspace.profiles, person.row.hull_id
+
+    def ask(plan: Erasure) -> None:
+        question = Group(
+            block(f"This removes the profile, its history and {counted(plan.events, 'event')}. It cannot be undone."),
+            *_listed("Later imports will refuse", [cell(each) for each in plan.identifiers]),
+            *_destinations(plan),
+        )
+        # It opens when the hub has answered, by which time other keys may be on their way.
+        Interruption(f"Erase {person.title}?", question, "Erase", danger=True).ask(widget.app, erase)
+
+    def erase() -> None:
+        _remove(widget, state, "Erased", lambda cancel: profiles.erase(hull_id, cancel), outcome)
+
+    def outcome(done: Erasure) -> list[Text]:
+        return [block(f"The person is gone from the hub, with {counted(done.events, 'event')}."), *_destinations(done)]
+
+    Job(widget).start(lambda cancel: profiles.erase(hull_id, cancel, dry=True), ask)
+
+
+def offer_dropping(widget: Widget, state: State, entity: str, attribute: AttributeSummary) -> None:
+    profiles, name = state.workspace.profiles, attribute.name
+
+    def drop() -> None:
+        _remove(widget, state, "Dropped", lambda cancel: profiles.drop_attribute(entity, name, cancel), outcome)
+
+    def outcome(writers: list[str]) -> list[Text]:
+        warning = f"\n▲ It came from {', '.join(writers)}. Take it out there, or the next run brings it back."
+        done = block(f"{name} is gone. Warehouses empty its column at their next delivery.")
+        return [done, block(warning, WARN)] if writers else [done]
+
+    question = block(
+        f"This removes {counted(attribute.filled, 'value')} from all {entity}, and the attribute's history."
+        " It cannot be undone."
+    )
+    Confirm(f"Drop {name}?", question, "Drop", danger=True).ask(widget.app, drop)
+
+
+def _remove(
+    widget: Widget, state: State, title: str, work: Callable[[Cancel], Result], outcome: Callable[[Result], list[Text]]
+) -> None:
+    def report(result: Result, has_traces: bool) -> None:
+        traces = [Text(), block(_NOT_REWRITTEN, WARN)] if has_traces else []
+        widget.app.push_screen(Notice(title, Group(*outcome(result), *traces)))
+        state.refresh()
+
+    widget.notify("Removing it, and writing the hub's file anew…", timeout=2)
+    Job(widget).start(lambda cancel: (work(cancel), state.workspace.hub.awaits_rewrite), lambda done: report(*done))
+
+
+def _destinations(erasure: Erasure) -> list[Text]:
+    sentences = erasure.destinations or ["Nothing has been delivered anywhere."]
+    return _listed("Destinations", [block(each) for each in sentences])
+
+
+def _listed(title: str, lines: list[Text]) -> list[Text]:
+    return [Text(), heading(title), *lines] if lines else []

@@ -1,0 +1,1 @@
+"""The Segments area: groups of profiles, each given by a condition."""

@@ -1,0 +1,219 @@
+"""The list of segments beside the current one, and what can be done to it."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Static
+
+from hull_tui.hub.feed import Replay
+from hull_tui.printable import printable
+from hull_tui.settings.model import Segment
+from hull_tui.tui.connectors.revisions import RevisionsTab
+from hull_tui.tui.connectors.saving import save
+from hull_tui.tui.connectors.sending import offer_sending
+from hull_tui.tui.edit import Edit
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.profiles.links import Scope, ShowProfiles
+from hull_tui.tui.segments.condition import ConditionTab
+from hull_tui.tui.segments.naming import NameSegment
+from hull_tui.tui.state import State
+from hull_tui.tui.text import block, cell, counted, dotted, hint, mark
+from hull_tui.tui.theme import ACCENT, BAD, MUTED, WARN
+from hull_tui.tui.widgets.bars import Tabs
+from hull_tui.tui.widgets.dialog import Confirm
+from hull_tui.tui.widgets.frame import Note
+from hull_tui.tui.widgets.listing import Listing
+from hull_tui.tui.widgets.panes import Deck, Pane, Split
+from hull_tui.tui.widgets.watch import Watch
+from hull_tui.workspace.segments import SegmentStatus
+
+_TABS = {"Condition": "c", "Revisions": "r"}
+_WELCOME = """
+A segment is the users or accounts that meet a condition, such as plan = 'team'. It stays current as data arrives.
+
+Press `n` to add your first segment."""
+
+
+class Welcome(Pane):
+    def compose(self) -> ComposeResult:
+        yield Static(Text.assemble(("No segments yet\n", f"bold {ACCENT}"), hint(_WELCOME, "")))
+
+
+class SegmentsArea(Split):
+    HELP = (
+        "A segment is the users or accounts that meet a condition. Outgoing connectors can filter on it."
+        " One marked ✗ cannot be evaluated, and keeps its members until it can."
+    )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("ctrl+s", "save", "Save", tooltip="Save the segment as a revision"),
+        Binding("n", "new", "New", tooltip="Add a new segment"),
+        Binding("m", "members", "Members", tooltip="Browse the segment's members"),
+        Binding("s", "send", "Send to…", tooltip="Send the members to a destination"),
+        Binding("d", "remove", "Delete", tooltip="Delete the segment"),
+        Binding("ctrl+t,right_square_bracket,left_square_bracket", "next_tab", "Next tab"),
+        *(
+            Binding(key, f"tab({title!r})", title, show=False, tooltip=f"Open the {title} tab")
+            for title, key in _TABS.items()
+        ),
+        Binding("f8", "discard", "Discard", tooltip="Discard the unsaved changes"),
+    ]
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._new: dict[str, Edit] = {}  # those that have never been saved
+        self._list = Listing("Segments", "None yet. `n` adds one.", classes="master")
+        self._tabs, self._note, self._deck = Tabs(_TABS), Note(), Deck()
+        self._title = next(iter(_TABS))
+        self._statuses: dict[str, SegmentStatus] = {}
+        self._counting = Job(self)
+        self._watch = Watch(self, lambda: (state.workspace.hub.head(), state.segments), self._count)
+
+    def compose(self) -> ComposeResult:
+        yield self._list
+        yield Container(self._tabs, self._note, self._deck, classes="detail")
+
+    def reload(self) -> None:
+        self._watch.check()
+        self._show_list()
+
+    def at_stake(self) -> list[str]:
+        return [f"The new segment {name} is not saved." for name, edit in self._new.items() if edit.unsaved]
+
+    def select(self, name: str) -> None:
+        self._show_list()
+        self._list.select(name)
+        self.enter()
+
+    async def on_listing_moved(self) -> None:
+        await self._show_tab(self._title)
+
+    async def on_listing_opened(self) -> None:
+        await self.action_tab(self._title)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        edit = self._edit
+        if action in ("save", "discard"):
+            return edit is not None and (edit.unsaved or not edit.revision)
+        if action == "remove" and self.has_class("-open"):
+            return False
+        if action in ("members", "send", "remove", "next_tab") or parameters == ("Revisions",):
+            return edit is not None and edit.revision > 0
+        return edit is not None if action == "tab" else super().check_action(action, parameters)
+
+    async def action_tab(self, title: str) -> None:
+        if pane := await self._show_tab(title):
+            pane.enter()
+
+    async def action_next_tab(self) -> None:
+        await self.action_tab(next(title for title in _TABS if title != self._title))
+
+    def action_new(self) -> None:
+        async def begin(name: str | None) -> None:
+            if name:
+                self._new[name] = Edit(name, Segment())
+                self.select(name)
+                await self.action_tab("Condition")
+
+        self.app.push_screen(NameSegment([*self.state.connectors, *self.state.segments, *self._new]), begin)
+
+    def action_save(self) -> None:
+        if self._edit and (error := save(self, self.state, self._edit)):
+            self.notify(printable(str(error)), severity="error", markup=False)
+
+    def action_discard(self) -> None:
+        def discard() -> None:
+            edit.discard()
+            if self._new.pop(edit.name, None):
+                self.enter()
+            self.state.refresh()
+
+        if found := self._edit:
+            edit = found
+            question = block(f"Lose what you have not saved of {edit.name}?")
+            Confirm("Discard changes", question, "Discard", danger=True).ask(self.app, discard)
+
+    def action_members(self) -> None:
+        if (edit := self._edit) and isinstance(edit.saved, Segment):
+            self.post_message(ShowProfiles(Scope(edit.saved.entity, f"In {edit.name}", segment=edit.name)))
+
+    def action_send(self) -> None:
+        if self._edit:
+            offer_sending(self, Replay(segment=self._edit.name), self._edit.name)
+
+    def action_remove(self) -> None:
+        def removed(_: object) -> None:
+            edit.discard()
+            self.state.refresh()
+
+        if not (found := self._edit):
+            return
+        edit, settings = found, self.state.workspace.settings
+        question = block(f"Delete {edit.name}? Its members leave it but stay in the hub, and its revisions are kept.")
+        dialog = Confirm("Delete segment", question, "Delete", danger=True)
+        dialog.ask(self.app, lambda: Job(self).start(lambda _: settings.remove(edit.name), removed))
+
+    @property
+    def _edit(self) -> Edit | None:
+        return self._edits().get(self._list.current or "")
+
+    def _edits(self) -> dict[str, Edit]:
+        return {name: self.state.edit(name) for name in self.state.segments} | self._new
+
+    def _count(self) -> None:
+        def take(statuses: list[SegmentStatus]) -> None:
+            self._statuses = {each.name: each for each in statuses}
+            self._show_list()
+
+        self._counting.start(self.state.workspace.segments.statuses, take)
+
+    def _show_list(self) -> None:
+        arrived = [name for name, edit in self._new.items() if edit.revision and name in self.state.segments]
+        for name in arrived:
+            del self._new[name]
+        was_open = self.has_class("-open") and self._list.current in arrived
+        if self._list.current and not self._edit and self.has_focus_within:  # it was deleted
+            self.enter()
+        self._list.show({name: self._entry(edit) for name, edit in self._edits().items()})
+        self._show_status()
+        if arrived or not self._edit:
+            self.call_later(self.action_tab if was_open else self._show_tab, self._title)
+        self.refresh_bindings()
+
+    def _show_status(self) -> None:
+        lines = []
+        if status := self._statuses.get(self._list.current or ""):
+            if status.error:
+                lines.append(
+                    cell(f" ✗ As saved it cannot be evaluated, and keeps its members: {status.error}", style=BAD)
+                )
+            if status.used_by:
+                lines.append(cell(f" Filtered on by {', '.join(status.used_by)}", style=MUTED))
+        self._note.say(Text("\n").join(lines))
+        self._tabs.display = self._edit is not None
+
+    async def _show_tab(self, title: str) -> Pane | None:
+        self._show_status()
+        self.refresh_bindings()
+        if not (edit := self._edit):
+            await self._deck.show("", lambda: Welcome(self.state))
+            return None
+        title = self._title = title if edit.name not in self._new else "Condition"
+        self._tabs.mark(title, edit.name)
+        # By the edit, not its name: a name can be given up and taken again.
+        return await self._deck.show(
+            f"{title} {id(edit)}",
+            lambda: ConditionTab(self.state, edit) if title == "Condition" else RevisionsTab(self.state, edit.name),
+        )
+
+    def _entry(self, edit: Edit) -> Text:
+        status = self._statuses.get(edit.name)
+        members = counted(status.members, status.settings.entity.removesuffix("s")) if status else "counting…"
+        unsaved = Text("unsaved" if edit.unsaved or not edit.revision else "", WARN)
+        failing = Text("error" if status and status.error else "", BAD)
+        symbol = mark("error" if failing else "ok" if status else "inactive")
+        second = dotted(members if edit.revision else "new", unsaved or failing, style=MUTED)
+        return Text.assemble(symbol, " ", cell(edit.name, style="bold"), "\n  ", second)

@@ -1,0 +1,194 @@
+"""The Condition tab: a segment's SQL, and who meets it as it is typed."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import HorizontalGroup, Vertical
+from textual.timer import Timer
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import HullError, QueryError
+from hull_tui.hub.browse import ProfilePage, view_columns
+from hull_tui.hub.schema import ENTITIES
+from hull_tui.settings.model import Segment
+from hull_tui.tui.edit import Edit
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.profiles.links import Scope, ShowProfiles
+from hull_tui.tui.profiles.table import ProfileTable
+from hull_tui.tui.query.completion import Completion
+from hull_tui.tui.query.editor import Menu, SqlEditor
+from hull_tui.tui.segments.completion import Views, complete_condition
+from hull_tui.tui.state import State
+from hull_tui.tui.text import counted, dotted, duration, hint, problem
+from hull_tui.tui.theme import GOOD, MUTED, WARN
+from hull_tui.tui.widgets.bars import spinner
+from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.tui.widgets.inputs import Line, Options
+from hull_tui.tui.widgets.panes import Pane
+from hull_tui.tui.widgets.watch import Watch, waiting
+
+PAUSE_SECONDS = 0.2
+_SAMPLE = 50
+
+
+class ConditionTab(Pane):
+    HELP = (
+        "Write SQL as it would follow WHERE, in DuckDB's dialect: plan = 'team' AND mrr > 0. A segment of users also"
+        " sees account.country and the like, and may ask for events: hull_id IN (SELECT hull_user_id FROM events"
+        " WHERE event = 'Order placed'). The count follows your typing; members change only once you save."
+    )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("ctrl+j,f5,ctrl+enter", "count", "Count", show=False, tooltip="Count the members now"),
+        Binding("escape", "stop", "Cancel", tooltip="Cancel the count"),
+    ]
+
+    def __init__(self, state: State, edit: Edit) -> None:
+        super().__init__(state)
+        self._edit, self._generation = edit, edit.generation
+        values = edit.values()
+        self._entity = Options({name: name.title() for name in ENTITIES}, values["entity"])
+        self._description = Line(values["description"], "What it is for")
+        self._menu = Menu()
+        self._editor = SqlEditor(values["where"], self._menu, self._complete)
+        self._editor.placeholder = "plan = 'team' AND account.country = 'FR'"
+        self._notice, self._table = Note(classes="notice"), ProfileTable()
+        self._members = Vertical(self._notice, self._table, classes="frame members")
+        self._counting, self._describing = Job(self), Job(self)
+        self._watch = Watch(self, state.workspace.hub.head, self._hub_changed)
+        self._pause: Timer | None = None
+        self._views: Views = {}
+        self._sample = "users", ProfilePage(0, [])
+        self._notice.say(None)
+        set_title(self._members, "Members")
+
+    def compose(self) -> ComposeResult:
+        yield HorizontalGroup(self._entity, self._description)
+        yield from (self._editor, self._members, self._menu)
+
+    def on_mount(self) -> None:
+        self._clock = self.set_interval(0.3, self._show_waiting, pause=True)
+        self._editor.move_cursor(self._editor.document.end)
+        self._show_title()
+
+    def enter(self) -> None:
+        self.screen.set_focus(self._editor)
+
+    def reload(self) -> None:
+        self._watch.check()
+        self._show_title()
+        if self._generation != self._edit.generation:
+            self._generation, values = self._edit.generation, self._edit.values()
+            self._entity.value = values["entity"]
+            with self._description.prevent(Line.Changed):
+                self._description.put(values["description"])
+            if values["where"].strip() != self._editor.text.strip():
+                self._editor.replace(values["where"], (0, 0), self._editor.document.end)
+            self.action_count()
+
+    def on_text_area_changed(self) -> None:
+        self._editor.mark_fault(None)
+        self._set("where", self._editor.text)
+        self._counting.drop()
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(PAUSE_SECONDS, self.action_count)
+
+    def on_options_changed(self) -> None:
+        self._set("entity", self._entity.value)
+        self.action_count()
+
+    def on_input_changed(self, event: Line.Changed) -> None:
+        if self._description.has_focus:  # otherwise it only echoes what it was given
+            self._set("description", event.value)
+
+    def on_input_submitted(self) -> None:
+        self.enter()
+
+    def on_option_list_option_selected(self) -> None:
+        self._editor.action_accept()
+
+    def on_data_table_row_selected(self) -> None:
+        entity, page = self._sample
+        if page.rows:
+            self.post_message(
+                ShowProfiles(Scope(entity, "One profile", only=page.rows[self._table.cursor_row].hull_id))
+            )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "stop" or (self._counting.running and self._counting.seconds > 0.5)
+
+    def action_stop(self) -> None:
+        self._say(hint("Cancelled. `ctrl+j` counts again."))
+
+    def action_count(self) -> None:
+        typed, segments, on_wait = self._editor.text, self.state.workspace.segments, waiting(self._notice)
+        if not typed.strip():
+            self._say(hint("Write a condition above, and those who meet it appear here. `ctrl+space` lists the names."))
+            return
+        segment = Segment(entity=self._entity.value, where=typed)
+        self._counting.start(
+            lambda cancel: segments.preview(segment, cancel, _SAMPLE, on_wait),
+            lambda page: self._show(segment.entity, page),
+            self._show_error,
+        )
+        self._clock.reset()
+
+    def _set(self, key: str, text: str) -> None:
+        self._edit.set(key, text)
+        self._show_title()
+        self.refresh_bindings()
+
+    def _hub_changed(self) -> None:
+        def describe(cancel: Cancel) -> Views:
+            with self.state.workspace.hub.session(cancel) as session:
+                return view_columns(session)
+
+        def take(views: Views) -> None:
+            self._views = views
+            self._editor.refresh_menu()
+
+        self._describing.start(describe, take)
+        self.action_count()
+
+    def _show(self, entity: str, page: ProfilePage) -> None:
+        self._sample = entity, page
+        self._table.list(entity, page.rows)
+        self._members.remove_class("-stale")
+        self._notice.say(None if page.rows else hint("Nobody meets this condition."))
+        count = Text(counted(page.total, entity.removesuffix("s")), f"bold {GOOD}")
+        first = f"first {len(page.rows)}" if page.total > len(page.rows) else ""
+        set_title(self._members, dotted("Members", count, first, duration(self._counting.seconds)))
+        self.refresh_bindings()
+
+    def _show_error(self, error: HullError) -> None:
+        notice = problem(error)
+        if isinstance(error, QueryError) and (place := self._editor.mark_fault(error.position)):
+            notice.append(f" Line {place[0] + 1}, column {place[1] + 1}.", MUTED)
+        self._say(notice)
+
+    def _say(self, notice: Text) -> None:
+        """The last members stay, dimmed, so that a typing mistake does not empty the screen."""
+        self._counting.drop()
+        self._notice.say(notice)
+        self._members.add_class("-stale")
+        set_title(
+            self._members, dotted("Members", Text("of an earlier condition" if self._sample[1].rows else "", MUTED))
+        )
+        self.refresh_bindings()
+
+    def _show_waiting(self) -> None:
+        if self._counting.running:
+            set_title(self._members, dotted("Members", spinner() + f" counting {self._counting.seconds:.1f} s"))
+            self.refresh_bindings()
+        else:
+            self._clock.pause()
+
+    def _show_title(self) -> None:
+        unsaved = self._edit.unsaved or not self._edit.revision
+        set_title(self._editor, dotted("Where", Text("unsaved" if unsaved else "", WARN)))
+
+    def _complete(self, text: str, cursor: int, asked: bool) -> Completion:
+        return complete_condition(text, cursor, asked, self._entity.value, self._views)
