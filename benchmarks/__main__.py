@@ -1,13 +1,20 @@
 import argparse
 import compileall
 
-from benchmarks import importing, sample
+from benchmarks import exporting, firehose, importing, interface, sample, untuned
 from benchmarks.measuring import Results
 from tests import servers
 
 JOBS = {
     "postgres": (servers.postgres_server, importing.beside_dlt),
     "mysql": (servers.mysql_server, importing.beside_dlt),
+    "warehouse": (servers.postgres_server, exporting.beside_sling),
+    "firehose": (servers.postgres_server, firehose.sustained),
+    "interface": (servers.postgres_server, interface.beside_harlequin),
+    "interface-mysql": (servers.mysql_server, interface.beside_harlequin),
+    "shapes": (servers.postgres_server, untuned.shapes),
+    "alone": (servers.postgres_server, untuned.alone),
+    "syncs": (servers.postgres_server, untuned.many_syncs),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time hull beside its peers.")

@@ -50,6 +50,10 @@ def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
         advice.hints.append(f"It is inactive. `hull activate {revision.name}` resumes it.")
     if runs:
         _on_last_run(advice, runs[0])
+        # A connector leaves these in its report, for as long as they hold.
+        report = next((run.report for run in runs if run.status == "ok"), {})
+        advice.warnings += report.get("warnings", [])
+        advice.hints += report.get("hints", [])
     elif not isinstance(settings, Firehose):
         advice.hints.append("It has not run yet.")
     if isinstance(settings, SqlImporter) and not journal.runs.bookmark(revision.name).get("whole", True):
@@ -85,6 +89,3 @@ def _on_last_run(advice: Advice, run: Run) -> None:
         advice.warnings.append(f"Run {run.id} rejected {rejected:,} of its rows. `hull rejects {run.id}` says why.")
     if run.counts.get("read") == 0:
         advice.hints.append("The query returned nothing. If there should be rows, check it in the preview.")
-    # A connector leaves these in its report, for as long as they hold.
-    advice.warnings += run.report.get("warnings", [])
-    advice.hints += run.report.get("hints", [])

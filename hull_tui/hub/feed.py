@@ -95,7 +95,7 @@ def _changed(session: Session, entity: Entity, filters: Mapping[str, list[str]],
         before = in_any(names, "CASE WHEN field IS NULL THEN segments ELSE old END")
         # Where history no longer reaches, each doubt is settled by sending more and removing more.
         known = cursor >= forgotten_seq(session)
-        maybe_was = f"{was_inside} AND {before if known else 'true'}"
+        maybe_was = f"{was_inside} AND {before if known else bool(names)}"
         was_inside += f" AND {before if known else 'false'}"
     source += f" WHERE changed_seq > {cursor}"
     session.run(f"""INSERT INTO feed_gone SELECT '{entity.name}', hull_id, 'left', NULL

@@ -4,6 +4,8 @@
 changed event. New profiles and events need neither.
 """
 
+from itertools import compress
+
 from hull_tui.hub.commits import Commit
 from hull_tui.hub.schema import Part
 from hull_tui.hub.session import Session
@@ -11,6 +13,8 @@ from hull_tui.hub.values import as_text
 from hull_tui.spool import Kind
 
 _NOBODY = "SELECT NULL::BIGINT LIMIT 0"
+_OLD_AND_NEW = "replaced old FULL JOIN replacements new USING (hull_id)"
+_MANY_ROWS = 200_000
 
 
 def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) -> int:
@@ -19,30 +23,22 @@ def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) ->
     count = _swap(session, part.table, select, removing)
     if count is None:
         return 0
-    both = "replaced old FULL JOIN replacements new USING (hull_id)"
-    differs = {
-        column: " OR ".join(f"old.{each} IS DISTINCT FROM new.{each}" for each in (column, f"{column}_stamp"))
-        for column in part.columns
-    }
-    [changed] = session.run(f"SELECT {', '.join(f'bool_or({each})' for each in differs.values())} FROM {both}")
-    selects = [
-        f"""SELECT hull_id, '{column}', {spelled(f"old.{column}", column, kind)},
-                   old.{column}_stamp, new.{column}_stamp,
-                   CASE WHEN new.hull_id IS NULL OR old.{column} IS NOT DISTINCT FROM new.{column} THEN NULL
-                        WHEN old.{column} IS NULL THEN 'set'
-                        WHEN new.{column} IS NULL THEN 'cleared' ELSE 'replaced' END
-            FROM {both} WHERE {differs[column]}"""
-        for (column, kind), is_changed in zip(part.columns.items(), changed, strict=True)
-        if is_changed
-    ]
-    if not part.number:
-        removed = "replaced ANTI JOIN replacements USING (hull_id)"
-        selects += [
-            f"SELECT hull_id, '{column}', CAST({column} AS VARCHAR), NULL, NULL, NULL FROM {removed}"
-            for column in ("created_at", "created_seq", "segments")
-        ]
-    if selects:
-        record(commit, part.entity.name, " UNION ALL ".join(selects))
+    for column in _altered(session, part, count):
+        old, new = f"old.{column}", f"new.{column}"
+        action = f"""CASE WHEN new.hull_id IS NULL OR {old} IS NOT DISTINCT FROM {new} THEN NULL
+                     WHEN {old} IS NULL THEN 'set' WHEN {new} IS NULL THEN 'cleared' ELSE 'replaced' END"""
+        # A statement for each column, as the joins of one statement would all need their memory at once.
+        record(
+            commit,
+            part.entity.name,
+            f"""SELECT hull_id, '{column}', {spelled(old, column, part.columns[column])},
+                       {old}_stamp, {new}_stamp, {action}
+                FROM {_OLD_AND_NEW} WHERE {_differs(column)}""",
+        )
+    if removing != _NOBODY and not part.number:
+        for column in ("created_at", "created_seq", "segments"):
+            cells = f"hull_id, '{column}', CAST({column} AS VARCHAR), NULL, NULL, NULL"
+            record(commit, part.entity.name, f"SELECT {cells} FROM replaced ANTI JOIN replacements USING (hull_id)")
     return count
 
 
@@ -91,6 +87,20 @@ def forget(session: Session, days: int) -> None:
             session.run(f"UPDATE store.hub SET forgotten_seq = {seq}")
 
 
+def _altered(session: Session, part: Part, rows: int) -> list[str]:
+    """The columns that may have changed. With many rows, finding out costs more than it saves."""
+    if rows > _MANY_ROWS:
+        return list(part.columns)
+    [changed] = session.run(
+        f"SELECT {', '.join(f'bool_or({_differs(each)})' for each in part.columns)} FROM {_OLD_AND_NEW}"
+    )
+    return list(compress(part.columns, changed))
+
+
+def _differs(column: str) -> str:
+    return " OR ".join(f"old.{each} IS DISTINCT FROM new.{each}" for each in (column, f"{column}_stamp"))
+
+
 def _swap(session: Session, table: str, select: str, removing: str) -> int | None:
     """None when there is nothing to do. In DuckDB, deleting and inserting is several times faster than UPDATE."""
     count = session.table("replacements", select)
@@ -99,5 +109,8 @@ def _swap(session: Session, table: str, select: str, removing: str) -> int | Non
     doomed = f"SELECT hull_id FROM replacements UNION ALL ({removing})"
     session.table("replaced", f"FROM {table} WHERE hull_id IN ({doomed})")
     session.run(f"DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM replaced)")
+    # Keeping the order would leave the work to one thread.
+    session.run("SET SESSION preserve_insertion_order = false")
     session.run(f"INSERT INTO {table} BY NAME FROM replacements")
+    session.run("SET SESSION preserve_insertion_order = true")
     return count

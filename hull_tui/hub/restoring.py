@@ -8,6 +8,8 @@ from hull_tui.hub.schema import Attribute, Entity, Part, attributes_of, parts_of
 from hull_tui.hub.values import TEXT
 from hull_tui.spool import Kind
 
+_VALUES_AT_ONCE = 1_500_000
+
 
 def make_room_for_old_values(commit: Commit, entity: Entity, seq: int) -> None:
     """A later change of type took no account of the values that commit `seq` had replaced."""
@@ -31,10 +33,13 @@ def restore(commit: Commit, entity: Entity) -> None:
     attributes = attributes_of(session, entity)
     by_column = {attribute.column: attribute for attribute in attributes.values()}
     fields = {field for (field,) in session.run("SELECT DISTINCT field FROM restoring")}
+    # In slices, since DuckDB cannot spill the aggregate that gathers a profile's values.
+    slices = session.one("SELECT count(*) FROM restoring") // _VALUES_AT_ONCE + 1
     for part in parts_of(entity, attributes):
         columns = [column for column in part.columns if column in fields]
         if columns or (fields and not part.number):
-            rewrite(commit, part, _rows(commit, part, columns, by_column))
+            for number in range(slices):
+                rewrite(commit, part, _rows(commit, part, columns, by_column, f"hull_id % {slices} = {number}"))
 
 
 def narrow_again(commit: Commit, entity: Entity, seq: int) -> None:
@@ -50,31 +55,27 @@ def narrow_again(commit: Commit, entity: Entity, seq: int) -> None:
     save_catalog(session, entity, attributes)
 
 
-def _rows(commit: Commit, part: Part, columns: list[str], attributes: dict[str, Attribute]) -> str:
-    """A join for each column, since DuckDB cannot spill the aggregate that would gather them."""
-    joins, row = [], ["ids.hull_id"]
-
-    def joined(column: str) -> str:
-        joins.append(
-            f"LEFT JOIN (FROM restoring WHERE field = '{column}') r_{column} ON r_{column}.hull_id = ids.hull_id"
-        )
-        return f"r_{column}"
-
+def _rows(commit: Commit, part: Part, columns: list[str], attributes: dict[str, Attribute], which: str) -> str:
+    gathered, row = ["hull_id"], ["hull_id"]
     for column in part.columns:
         value, stamp = f"p.{column}", f"p.{column}_stamp"
         if column in columns:
-            found = joined(column)
-            old = _typed(f"{found}.old", part.entity.fields.get(column), attributes.get(column))
-            value = f"CASE WHEN {found}.hull_id IS NULL THEN {value} ELSE {old} END"
-            stamp = f"CASE WHEN {found}.hull_id IS NULL THEN {stamp} ELSE {found}.old_stamp END"
+            gathered.append(f"any_value(old) FILTER (field = '{column}') AS {column}")
+            gathered.append(f"max(coalesce(old_stamp, 0)) FILTER (field = '{column}') AS {column}_stamp")
+            old = _typed(f"r.{column}", part.entity.fields.get(column), attributes.get(column))
+            value = f"CASE WHEN r.{column}_stamp IS NULL THEN {value} ELSE {old} END"
+            stamp = f"nullif(coalesce(r.{column}_stamp, {stamp}), 0)"
         row += [f"{value} AS {column}", f"{stamp} AS {column}_stamp"]
-    if not part.number:
+    if part.number:
+        which += f" AND field IN {columns}"
+    else:
         for column, sql in (("created_seq", "BIGINT"), ("created_at", "TIMESTAMPTZ")):
-            row.append(f"coalesce(p.{column}, CAST({joined(column)}.old AS {sql})) AS {column}")
+            gathered.append(f"any_value(old) FILTER (field = '{column}') AS {column}")
+            row.append(f"coalesce(p.{column}, CAST(r.{column} AS {sql})) AS {column}")
         row += [f"{commit.seq} AS changed_seq", f"{commit.now} AS updated_at", "p.segments"]
-    concerned = f"field IN {columns}" if part.number else "true"
-    return f"""SELECT {", ".join(row)} FROM (SELECT DISTINCT hull_id FROM restoring WHERE {concerned}) ids
-               {" ".join(joins)} LEFT JOIN {part.table} p ON p.hull_id = ids.hull_id"""
+    return f"""SELECT {", ".join(row)}
+               FROM (SELECT {", ".join(gathered)} FROM restoring WHERE {which} GROUP BY hull_id) r
+               LEFT JOIN {part.table} p USING (hull_id)"""
 
 
 def _typed(text: str, built_in: str | None, attribute: Attribute | None) -> str:

@@ -37,7 +37,7 @@ def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL Calendar = 'gregorian';
         SET allowed_directories = [{literal(str(spool_folder))}];
-        SET allowed_configs = ['memory_limit', 'enable_progress_bar'];
+        SET allowed_configs = ['memory_limit', 'enable_progress_bar', 'preserve_insertion_order'];
         SET enable_external_access = false;
         SET lock_configuration = true""")
     return connection

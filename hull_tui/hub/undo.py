@@ -44,12 +44,16 @@ def undo(commit: Commit, seq: int) -> dict[str, int]:
 
 def _restore_values(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
     session = commit.session
-    recorded = f"(FROM store.history WHERE entity = '{entity.name}' AND seq = {seq})"
+    session.view("recorded", f"FROM store.history WHERE entity = '{entity.name}' AND seq = {seq}")
+    # Only a merge's survivor can have had a value changed twice, so only those need their rows folded.
+    survivors = f"SELECT merged_into FROM store.tombstones WHERE entity = '{entity.name}' AND seq = {seq}"
+    twice = f"(FROM recorded WHERE hull_id IN ({survivors}))"
     changed = session.table(
         "changes",
-        f"""SELECT hull_id, field, old, old_stamp, last_stamp AS new_stamp FROM {recorded} JOIN (
+        f"""SELECT hull_id, field, old, old_stamp, new_stamp FROM recorded WHERE hull_id NOT IN ({survivors})
+            UNION ALL SELECT hull_id, field, old, old_stamp, last_stamp FROM {twice} JOIN (
                 SELECT hull_id, field, min(step) AS step, arg_max_null(new_stamp, step) AS last_stamp
-                FROM {recorded} GROUP BY ALL) USING (hull_id, field, step)""",
+                FROM {twice} GROUP BY ALL) USING (hull_id, field, step)""",
     )
     if not changed:
         return {}

@@ -65,6 +65,7 @@ class Profiles:
             writers = erasing.drop_attribute(commit, ENTITIES[entity], name)
             commit.record(Outcome())
             self._journal.forgetting.attribute(entity, name)
+            self._journal.outbox.erase(set())  # so that a delivery under way builds its messages again
             self._journal.forgetting.shred()
             self._hub.rewrite_on_close()
         return writers

@@ -1,0 +1,82 @@
+"""A program in a pseudo-terminal: keys go in, and the clock stops when a text comes out."""
+
+import codecs
+import fcntl
+import os
+import pty
+import re
+import select
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import time
+
+from benchmarks.measuring import ENVIRONMENT
+
+ROWS, COLUMNS = 48, 160
+_PATIENCE_SECONDS = 300
+_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Terminal:
+    def __init__(self, command, home):
+        """`home` takes the settings and caches that the program keeps."""
+        self._screen, far_end = pty.openpty()
+        fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
+        environment = {key: value for key, value in ENVIRONMENT.items() if not key.startswith("XDG_")}
+        environment |= {"HOME": str(home), "TERM": "xterm-256color", "COLUMNS": str(COLUMNS), "LINES": str(ROWS)}
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        self._output, self._since = "", time.perf_counter()
+        self._process = subprocess.Popen(
+            command, stdin=far_end, stdout=far_end, stderr=far_end, env=environment, cwd=home, start_new_session=True
+        )
+        os.close(far_end)
+        self.memory = 0.0  # peak resident MiB, once it has ended
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.kill(self._process.pid, signal.SIGKILL)
+        usage = os.wait4(self._process.pid, 0)[2]
+        self.memory = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        os.close(self._screen)
+
+    def press(self, keys, until):
+        """Seconds from the keys to the text."""
+        self._output, self._since = "", time.perf_counter()
+        os.write(self._screen, keys.encode())
+        return self.wait_for(until)
+
+    def wait_for(self, text):
+        """Seconds from the last keys, or from the launch."""
+        while not self.has_shown(text):
+            if time.perf_counter() > self._since + _PATIENCE_SECONDS or not self._read(1):
+                sys.exit(f"{self._process.args[0]} never showed {text!r}:\n{_ESCAPE.sub('', self._output)[-4000:]}")
+        return time.perf_counter() - self._since
+
+    def has_shown(self, text):
+        """Since the last keys."""
+        return text in _ESCAPE.sub("", self._output)
+
+    def rest(self, seconds):
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0 and self._read(left):
+            pass
+
+    def _read(self, seconds):
+        """False once the program has gone."""
+        try:
+            if select.select([self._screen], [], [], seconds)[0]:
+                data = os.read(self._screen, 1 << 20)
+                self._output += self._decode(data)
+                return bool(data)
+        except OSError:
+            return False
+        return True
+
+
+def pasted(text):
+    return f"\x1b[200~{text}\x1b[201~"

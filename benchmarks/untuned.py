@@ -1,0 +1,82 @@
+"""Jobs of other shapes and sizes, which have no peer."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks import sample
+from benchmarks.importing import importer
+from benchmarks.measuring import Hull, expect_same
+
+EVENTS = """SELECT id AS external_id, 'Event ' || n AS event, updated_at + n * interval '1 hour' AS timestamp,
+                   id * 10 + n AS event_id, plan, mrr, seats FROM people, generate_series(1, 5) n"""
+WIDE = (
+    f"SELECT id AS external_id, {', '.join(f'seats + {n} AS n{n}' for n in range(500))} FROM people WHERE id % 10 = 0"
+)
+SEGMENTS = {f"s{n}": {"where": f"seats > {n * 4} AND plan != 'free'"} for n in range(50)}
+
+
+def shapes(source, results):
+    [(people,)] = source.sql("SELECT count(*) FROM people")
+    tenth = "FROM people WHERE id % 10 = 0"
+    jobs = [
+        ("100 users", [], importer(source, f"{sample.QUERY} WHERE id <= 100"), {}, "users", 100),
+        ("5 events for each user", [], importer(source, EVENTS, entity="events"), {}, "events", people * 5),
+        (
+            "users with only an email",
+            [],
+            importer(source, "SELECT id || email AS email, city, mrr FROM people"),
+            {},
+            "users",
+            people,
+        ),
+        (
+            "merging a tenth as many pairs",
+            [f"SELECT id || email AS email, city {tenth}", f"SELECT id AS external_id, plan {tenth}"],
+            importer(source, f"SELECT id AS external_id, id || email AS email {tenth}"),
+            {},
+            "users",
+            people // 10,
+        ),
+        ("a tenth of the users with 500 columns", [], importer(source, WIDE), {}, "users", people // 10),
+        ("users and 50 segments", [], importer(source), SEGMENTS, "users", people),
+    ]
+    for job, earlier, settings, segments, view, expected in jobs:
+        with tempfile.TemporaryDirectory() as name:
+            connectors = {f"earlier{number}": importer(source, query) for number, query in enumerate(earlier)}
+            hull = Hull(Path(name), connectors=connectors | {"timed": settings}, segments=segments)
+            for connector in connectors:
+                hull.timed("sync", connector)
+            results.add(job, "hull", hull.timed("sync", "timed"))
+            results.add(f"{job}, again", "hull", hull.timed("sync", "timed"))
+            expect_same(hull.row(f"SELECT count(*) FROM {view}"), [expected])
+            results.add("hull --help", "hull", hull.timed("--help"))
+
+
+def alone(source, results):
+    """For sizes at which the peer would take too long, or too much memory."""
+    with tempfile.TemporaryDirectory() as name:
+        hull = Hull(Path(name), connectors={"people": importer(source)})
+        for case in ("first import", "1% changed"):
+            results.add(case, "hull", hull.timed("sync", "people"))
+            expect_same(hull.row(sample.checksum("users")), *source.sql(sample.checksum("people")))
+            sample.change_one_percent(source)
+
+
+def many_syncs(source, results):
+    """200 syncs, each of which changes another hundredth of the users."""
+    with tempfile.TemporaryDirectory() as name:
+        recent = importer(source, f"{sample.QUERY} WHERE id % 100 = (SELECT turn FROM turns)")
+        hull = Hull(Path(name), connectors={"people": importer(source), "recent": recent})
+        source.sql("DROP TABLE IF EXISTS turns; CREATE TABLE turns AS SELECT 0 AS turn")
+        hull.timed("sync", "people")
+        file = Path(name) / "workspace/hub.duckdb"
+        fresh = file.stat().st_size
+        for number in range(200):
+            source.sql(
+                f"UPDATE turns SET turn = {number % 100}; UPDATE people SET seats = seats + 1 WHERE id % 100 = {number % 100}"
+            )
+            first = number // 50 * 50 + 1
+            results.add(f"syncs {first} to {first + 49}", "hull", hull.timed("sync", "recent"))
+            if number % 50 == 49:
+                print(f"after {number + 1} syncs the hub is {file.stat().st_size / fresh:.2f} times its first size")
+        expect_same(hull.row(sample.checksum("users")), *source.sql(sample.checksum("people")))
