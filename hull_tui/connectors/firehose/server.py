@@ -1,5 +1,6 @@
 """The HTTP server, and the thread that merges what it accepts."""
 
+import gc
 import socket
 import threading
 import time
@@ -45,7 +46,7 @@ def serving(journal: Journal, hub: Hub, host: str, port: int) -> Iterator[str]:
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
-    with _listener(host, port) as listener:
+    with _listener(host, port) as listener, _collecting_seldom():
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         threads = [
             threading.Thread(target=server.run, args=([listener],), name="hull-firehose", daemon=True),
@@ -63,6 +64,17 @@ def serving(journal: Journal, hub: Hub, host: str, port: int) -> Iterator[str]:
             arrived.set()
             for thread in threads:
                 thread.join()
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A merge holds many small objects and no cycles. By default Python would search them again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _listener(host: str, port: int) -> socket.socket:
