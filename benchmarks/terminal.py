@@ -16,7 +16,7 @@ import time
 from benchmarks.measuring import ENVIRONMENT
 
 ROWS, COLUMNS = 48, 160
-_PATIENCE_SECONDS = 300
+_PATIENCE_SECONDS = 30
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 

@@ -178,7 +178,11 @@ def view_columns(session: Session) -> dict[str, list[tuple[str, str, str]]]:
     reserved = {word for (word,) in keywords}
     return {
         view: [
-            (name, name if name.isidentifier() and name not in reserved else quoted(name), type_.lower())
+            (
+                name,
+                name if name.isidentifier() and name not in reserved else quoted(name),
+                type_.lower().removesuffix(" with time zone"),
+            )
             for name, type_, *_ in session.run(f"DESCRIBE {view}")
         ]
         for view in (*ENTITIES, "events")

@@ -1,11 +1,22 @@
 """The terminal interface."""
 
-from hull_tui.tui.app import HullApp
+import gc
+import sys
+
 from hull_tui.workspace import Workspace
 
 
 def run(workspace: Workspace) -> None:
+    # Importing makes many objects and no garbage. Frozen, they cost no later collection its time either.
+    gc.disable()
+    from hull_tui.tui.app import HullApp
+
     app = HullApp(workspace)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    # The screen gives up the interpreter at each read and write, and must soon have it back from a busy import.
+    sys.setswitchinterval(0.001)
     app.run()
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -35,7 +35,10 @@ REFRESH_SECONDS = 1.0
 class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[Bindings] = [
-        *(Binding(str(index + 1), f"area({index})", f"Go to {title}", show=False) for index, title in enumerate(AREAS)),
+        *(
+            Binding(str(index + 1), f"area({index})", f"Go to {title}", show=False, priority=True)
+            for index, title in enumerate(AREAS)
+        ),
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
@@ -92,7 +92,9 @@ class AttributesTab(Split):
         filled = f"{summary.filled:,} of {summary.total:,} {entity}"
         about = [("Filled", filled), ("Written by", ", ".join(summary.sources) or "nobody")]
         set_title(self._reader, dotted(_name(attribute), summary.type))
-        top = [Text(), heading("Commonest values"), _bars(values, summary.filled)] if values else []
+        top: list[RenderableType] = (
+            [Text(), heading("Commonest values"), _bars(values, summary.filled)] if values else []
+        )
         self._reader.show(Group(facts(about), *top))
 
 

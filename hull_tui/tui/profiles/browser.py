@@ -28,13 +28,14 @@ class Browser(Split):
         " Moving past the last row turns the page."
     )
     BINDINGS: ClassVar[Bindings] = [
-        Binding("slash", "search", "Search"),
+        # With priority, the focus has moved before the next key is handed out, however fast that comes.
+        Binding("slash", "search", "Search", priority=True),
+        Binding("enter,down", "leave_search", show=False, priority=True),
         Binding("s", "send", "Send to…", tooltip="Send this profile to a destination"),
         Binding("d", "erase", "Erase", tooltip="Erase this person for good"),
         Binding("right_square_bracket", "page(1)", "Next page"),
         Binding("left_square_bracket", "page(-1)", "Previous page"),
         Binding("escape", "back", "Back", tooltip="Back to the list, and from there to everyone"),
-        Binding("down", "leave_search", show=False),
     ]
 
     def __init__(self, state: State, entity: str) -> None:
@@ -67,9 +68,6 @@ class Browser(Split):
 
     def on_input_changed(self) -> None:
         self._find([0])
-
-    def on_input_submitted(self) -> None:
-        self.enter()
 
     def on_data_table_row_highlighted(self) -> None:
         self._open()

@@ -19,7 +19,8 @@ from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.profiles.table import ProfileTable
 from hull_tui.tui.query.completion import Completion
-from hull_tui.tui.query.editor import Menu, SqlEditor
+from hull_tui.tui.query.editor import Completer, Menu, SqlEditor
+from hull_tui.tui.query.highlighting import highlighted
 from hull_tui.tui.segments.completion import Views, complete_condition
 from hull_tui.tui.state import State
 from hull_tui.tui.text import counted, dotted, duration, hint, problem
@@ -32,6 +33,18 @@ from hull_tui.tui.widgets.watch import Watch, waiting
 
 PAUSE_SECONDS = 0.2
 _SAMPLE = 50
+
+
+class ConditionEditor(SqlEditor):
+    def __init__(self, text: str, menu: Menu, completer: Completer) -> None:
+        super().__init__(text, menu, completer)
+        self.language = None  # its grammar knows only whole statements
+        self.placeholder = "plan = 'team' AND account.country = 'FR'"
+
+    def get_line(self, line_index: int) -> Text:
+        line = super().get_line(line_index)
+        line.spans = highlighted(line.plain.replace("\t", " "), "postgres").spans + line.spans
+        return line
 
 
 class ConditionTab(Pane):
@@ -52,8 +65,7 @@ class ConditionTab(Pane):
         self._entity = Options({name: name.title() for name in ENTITIES}, values["entity"])
         self._description = Line(values["description"], "What it is for")
         self._menu = Menu()
-        self._editor = SqlEditor(values["where"], self._menu, self._complete)
-        self._editor.placeholder = "plan = 'team' AND account.country = 'FR'"
+        self._editor = ConditionEditor(values["where"], self._menu, self._complete)
         self._notice, self._table = Note(classes="notice"), ProfileTable()
         self._members = Vertical(self._notice, self._table, classes="frame members")
         self._counting, self._describing = Job(self), Job(self)
@@ -124,6 +136,8 @@ class ConditionTab(Pane):
         self._say(hint("Cancelled. `ctrl+j` counts again."))
 
     def action_count(self) -> None:
+        if self._pause:
+            self._pause.stop()
         typed, segments, on_wait = self._editor.text, self.state.workspace.segments, waiting(self._notice)
         if not typed.strip():
             self._say(hint("Write a condition above, and those who meet it appear here. `ctrl+space` lists the names."))

@@ -23,7 +23,7 @@ class Choices(OptionList):
 class Listing(Vertical):
     BINDINGS: ClassVar[Bindings] = [
         Binding("enter", "open", "Open", tooltip="Open this entry"),
-        Binding("slash", "filter", "Filter", tooltip="Filter the list"),
+        Binding("slash", "filter", "Filter", priority=True, tooltip="Filter the list"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy this entry's text"),
         Binding("escape", "clear", "Clear filter"),
         Binding("down", "leave_filter", show=False),

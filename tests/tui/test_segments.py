@@ -1,0 +1,93 @@
+from hull_tui.cancel import Cancel
+from hull_tui.settings.model import Segment, Webhook
+from tests.tui.conftest import add, change, saved
+from tests.tui.driver import LARGE, using
+from tests.tui.test_robustness import AS_SHOWN, HOSTILE
+
+
+async def test_a_segment_is_written_saved_browsed_reverted_and_deleted(shop):
+    shop.sync("people", Cancel())
+    async with using(shop) as user:
+        await user.press("3")
+        await user.sees("No segments yet")
+        await user.press("n")
+        await user.paste("People")
+        await user.press("enter")
+        await user.sees("The name People is taken")
+        await user.press("ctrl+u")
+        await user.paste("early")
+        await user.press("enter")
+        await user.sees("Write a condition above")
+        await user.type("nam")
+        await user.sees("varchar")
+        await user.press("tab")
+        await user.paste(" LIKE LIKE")
+        await user.sees("✗ syntax error", "Line 1, column")
+        await user.press("ctrl+q")
+        await user.sees("The new segment early is not saved")
+        await user.press("n")
+        await user.write_query("name LIKE 'Person _'")
+        await user.sees("Members · 8 users", "p9@x.example")
+        await user.save("Add early")
+        await user.sees("Saved revision 1")
+        await user.sees_no("unsaved")
+        await user.write_query("name = 'Ada'")
+        await user.sees("Members · 1 user ")
+        await user.save("Only Ada")
+        await user.sees("Saved revision 2")
+        await user.press("escape", "m")
+        await user.sees("In early · 1", "─ Ada")
+        await user.press("3", "r")
+        await user.sees("#2 Only Ada", "Person _")
+        await user.press("j", "u")
+        await user.sees("Revert to revision 1")
+        await user.press("y")
+        await user.sees("#3 Revert")
+        await user.press("escape")
+        await user.sees("8 users")
+        await user.press("d", "y")
+        await user.sees("No segments yet")
+
+
+async def test_a_draft_outlives_the_app_and_changes_from_elsewhere_appear(shop):
+    shop.sync("people", Cancel())
+    shop.settings.save("vip", Segment(where="name = 'Ada'"), "Add", base=0)
+    shop.settings.save("hook", Webhook(url="http://127.0.0.1/", user_segments=("vip",)), "Add", base=0)
+    async with using(shop, LARGE) as user:
+        await user.press("3")
+        await user.sees("Filtered on by hook", "Members · 1 user")
+        await user.press("d", "y")
+        await user.sees("▌", "hook")
+        change(shop, "vip", "Too early", where="tier = 'gold'")
+        await user.sees("tier = 'gold'", "1 user · error", "keeps its members")
+        await user.press("enter")
+        await user.write_query("name != 'Ada'")
+        await user.sees("149 users", "unsaved")
+    async with using(shop, LARGE) as user:
+        await user.press("3")
+        await user.sees("name != 'Ada'", "unsaved")
+        await user.press("f8", "y")
+        await user.sees("tier = 'gold'")
+
+
+async def test_hostile_text_is_harmless_in_profiles_and_segments(shop):
+    value = f"'{HOSTILE}' || char(10) || hex(zeroblob(500000))"
+    add(shop, "[/b]", saved(shop).database, f"""SELECT 1 AS external_id, {value} AS name, {value} AS "[/i]" """)
+    shop.sync("[/b]", Cancel())
+    segment = Segment(where=f""""[/i]" LIKE '{HOSTILE}%'""", description=HOSTILE)
+    shop.settings.save("[/u]", segment, HOSTILE, base=0)
+    async with using(shop, LARGE) as user:
+        for keys, expected in [
+            (["2"], f"[/i] is {AS_SHOWN}↵000"),
+            (["enter", "end", "enter"], "Now"),
+            (["escape", "d"], f"Erase {AS_SHOWN}"),
+            (["escape", "t"], f"{AS_SHOWN}↵000"),
+            (["d"], "Drop [/i]?"),
+            (["n", "3"], "Members · 1 user"),
+            (["s"], "Send [/u] to"),
+            (["escape", "r"], f"#1 {AS_SHOWN}"),
+            (["m"], "In [/u] · 1"),
+        ]:
+            await user.press(*keys)
+            await user.sees(expected)
+            assert not set(user.screen) & set("\x1b\x9b\u202e")
