@@ -72,9 +72,8 @@ def many_syncs(source, results):
         file = Path(name) / "workspace/hub.duckdb"
         fresh = file.stat().st_size
         for number in range(200):
-            source.sql(
-                f"UPDATE turns SET turn = {number % 100}; UPDATE people SET seats = seats + 1 WHERE id % 100 = {number % 100}"
-            )
+            source.sql(f"UPDATE turns SET turn = {number % 100}")
+            source.sql(f"UPDATE people SET seats = seats + 1 WHERE id % 100 = {number % 100}")
             first = number // 50 * 50 + 1
             results.add(f"syncs {first} to {first + 49}", "hull", hull.timed("sync", "recent"))
             if number % 50 == 49:

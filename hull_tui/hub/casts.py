@@ -26,7 +26,7 @@ def first_holding(session: Session, start: Kind, *sets: Values) -> ValueType:
     """The first type, from `start` on along its line of widening, that holds all the sets."""
     line = next((line[line.index(start) :] for line in (_NUMBERS, _TIMES) if start in line), (start,))
     for kind in line:
-        if not any(session.any(f"{each.table} WHERE {_misfit(each, kind)}") for each in sets):
+        if not any(session.any(f"{each.table} WHERE {misfit(each, kind)}") for each in sets):
             found = _sized_decimal(session, sets) if kind is Kind.DECIMAL else ValueType(kind)
             if found.digits + found.scale <= MOST_DIGITS:
                 return found
@@ -36,7 +36,7 @@ def first_holding(session: Session, start: Kind, *sets: Values) -> ValueType:
 def example_misfit(session: Session, values: Values, kind: Kind) -> str:
     text = f"left({as_text(values.column, values.type.kind)}, 40)"
     return str(
-        session.one(f"SELECT coalesce(max({text}) FILTER ({_misfit(values, kind)}), max({text})) FROM {values.table}")
+        session.one(f"SELECT coalesce(max({text}) FILTER ({misfit(values, kind)}), max({text})) FROM {values.table}")
     )
 
 
@@ -76,7 +76,7 @@ def _digits(value: str, kind: Kind) -> str:
     return text
 
 
-def _misfit(values: Values, kind: Kind) -> str:
+def misfit(values: Values, kind: Kind) -> str:
     if values.type.kind is kind or kind is Kind.TEXT:
         return "false"
     return f"{values.column} IS NOT NULL AND ({_fits(values.column, values.type.kind, kind)}) IS NOT TRUE"
@@ -109,8 +109,9 @@ def _fits(value: str, source: Kind, target: Kind) -> str:
 
 def decimal_size(digits: str) -> str:
     """Aggregates for the most digits before and after the point."""
-    before = f"strlen(split_part({digits}, '.', 1)) - starts_with({digits}, '-')::INTEGER"
-    return f"coalesce(max({before}), 1), coalesce(max(strlen(split_part({digits}, '.', 2))), 0)"
+    point = f"coalesce(nullif(strpos({digits}, '.'), 0), strlen({digits}) + 1)"
+    before = f"{point} - 1 - starts_with({digits}, '-')::INTEGER"
+    return f"coalesce(max({before}), 1), greatest(max(strlen({digits}) - {point}), 0)"
 
 
 def _sized_decimal(session: Session, sets: tuple[Values, ...]) -> ValueType:

@@ -10,7 +10,7 @@ from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 
 _MOMENT = "user_id, event, timestamp"
-_NO_PAIRS = "CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, hull_id BIGINT)"
+_NO_PAIRS = "CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, hull_id BIGINT, differs BOOLEAN)"
 
 
 def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dict[str, int]:
@@ -62,9 +62,9 @@ def _insert_unpaired(commit: Commit) -> int:
 
 def _pair_by_id(session: Session) -> None:
     """Fill `pairs` with the arrivals that are stored already, each stored event at most once."""
-    session.run(
-        "INSERT INTO pairs SELECT row, hull_id FROM arrivals JOIN store.events USING (user_id, event, event_id)"
-    )
+    session.run("""
+        INSERT INTO pairs SELECT row, hull_id, new.properties != old.properties OR new.timestamp != old.timestamp
+        FROM arrivals new JOIN store.events old USING (user_id, event, event_id)""")
 
 
 def _pair_the_rest(session: Session) -> None:
@@ -72,22 +72,28 @@ def _pair_the_rest(session: Session) -> None:
     session.view(
         "candidates", f"FROM store.events ANTI JOIN pairs USING (hull_id) SEMI JOIN unpaired USING ({_MOMENT})"
     )
-    if not session.any("unpaired") or not session.any("candidates"):
-        return
-    _pair_identical(session)
-    while _pair_agreeing(session):
+
+    def any_left() -> bool:
+        return session.any("unpaired") and session.any("candidates")
+
+    # Identical rows are rare, and pairing only the first of each kind is many times cheaper.
+    for gathering in ("[min({})]", "list({})"):
+        if not any_left():
+            return
+        _pair_identical(session, gathering)
+    while any_left() and _pair_agreeing(session):
         pass
 
 
-def _pair_identical(session: Session) -> None:
+def _pair_identical(session: Session, gathering: str) -> None:
     same = f"{_MOMENT}, properties"
 
     def gathered(source: str, key: str) -> str:
-        return f"(SELECT {same}, list({key}) AS {key}s FROM {source} WHERE event_id IS NULL GROUP BY ALL)"
+        return f"(SELECT {same}, {gathering.format(key)} AS {key}s FROM {source} WHERE event_id IS NULL GROUP BY ALL)"
 
     session.run(f"""
         INSERT INTO pairs FROM (
-            SELECT unnest(list_sort(rows)) AS row, unnest(list_sort(hull_ids)) AS hull_id
+            SELECT unnest(list_sort(rows)) AS row, unnest(list_sort(hull_ids)) AS hull_id, false
             FROM {gathered("unpaired", "row")} JOIN {gathered("candidates", "hull_id")} USING ({same}))
         WHERE row IS NOT NULL AND hull_id IS NOT NULL""")
 
@@ -115,7 +121,7 @@ def _pair_agreeing(session: Session) -> int:
 
     return int(
         session.one(f"""
-        INSERT INTO pairs SELECT row, hull_id FROM (
+        INSERT INTO pairs SELECT row, hull_id, true FROM (
             SELECT n.id AS row, o.id AS hull_id, length(shared) AS size
             FROM {cut("news", "olds")} n JOIN {cut("olds", "news")} o USING ({alike}, nth)
             QUALIFY size = max(size) OVER (PARTITION BY {_MOMENT}))
@@ -126,7 +132,7 @@ def _pair_agreeing(session: Session) -> int:
 
 def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
     """`names` are the source's columns, if it has any."""
-    if not commit.session.any("pairs"):
+    if not commit.session.any("pairs WHERE differs"):
         return 0
     old, new = members_of("old.properties"), members_of("new.properties")
     if overwrite:
@@ -138,7 +144,6 @@ def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
     else:
         winning, filling, taken = old, new, keys_of(old)
     combined = repacked(f"list_concat({winning}, {only(filling, 'taken', wanted=False)})")
-    differs = " OR ".join(f"new.{each} IS DISTINCT FROM old.{each}" for each in ("properties", "timestamp", "event_id"))
     return rewrite_events(
         commit,
         f"""SELECT * EXCLUDE (taken, was) FROM (
@@ -146,6 +151,6 @@ def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
                     {combined} AS properties, {"new" if overwrite else "old"}.timestamp AS timestamp,
                     coalesce(old.event_id, new.event_id) AS event_id,
                     {commit.seq} AS changed_seq, {commit.seq} AS written_seq)
-                FROM pairs JOIN arrivals new USING (row) JOIN store.events old USING (hull_id) WHERE {differs})
+                FROM pairs JOIN arrivals new USING (row) JOIN store.events old USING (hull_id) WHERE differs)
             WHERE (properties, timestamp, event_id) IS DISTINCT FROM was""",
     )

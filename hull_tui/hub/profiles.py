@@ -35,7 +35,7 @@ def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batc
     session = commit.session
     highest = commit.highest_id(entity.name, entity.table)
     resolve(session, entity, batch.rows, highest, batch.overwrite)
-    columns = _fold(commit, batch)
+    columns, spared = _fold(commit, batch)
     if batch.overwrite and not batch.force and {"external_id", "contact"} <= batch.identifiers:
         _hold_if_ids_collide(commit, entity)
     merged = merge(commit, entity, attributes)
@@ -51,12 +51,12 @@ def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batc
         FROM {entity.table} WHERE changed_seq = {commit.seq}""")
     # An undo can leave a merge pending between profiles that no row is about.
     bystanders = "SELECT count(DISTINCT survivor) FROM merges ANTI JOIN routes ON hull_id = survivor"
-    unchanged = session.one(f"SELECT count(*) + ({bystanders}) FROM incoming") - created - updated
+    unchanged = session.one(f"SELECT count(*) + ({bystanders}) FROM routes") - spared - created - updated
     return {"created": created, "updated": updated, "unchanged": unchanged, "merged": merged}
 
 
-def _fold(commit: Commit, batch: Batch) -> set[str]:
-    """Make the view `incoming`, with one row for each profile, and name its stored columns."""
+def _fold(commit: Commit, batch: Batch) -> tuple[set[str], int]:
+    """Make the view `incoming`, with one row for each profile. Names its stored columns, and counts the rows folded."""
     aggregates = {column: in_order(column, batch.overwrite) for column in batch.values}
     aggregates["external_id"] = "any_value(external_id)"
     if "contact" in batch.identifiers:
@@ -65,8 +65,7 @@ def _fold(commit: Commit, batch: Batch) -> set[str]:
         aggregates["anonymous_ids"] = "list_sort(list(DISTINCT anonymous_id) FILTER (anonymous_id IS NOT NULL))"
     listed = "CASE WHEN anonymous_id IS NOT NULL THEN [anonymous_id] END AS anonymous_ids"
     routed = f"(SELECT *, {listed} FROM {batch.rows} JOIN routes USING (row))"
-    folded(commit.session, "incoming", routed, "hull_id", aggregates, keys_from="routes")
-    return set(aggregates)
+    return set(aggregates), folded(commit.session, "incoming", routed, "hull_id", aggregates, keys_from="routes")
 
 
 def _change(commit: Commit, column: str, overwrite: bool) -> Change:

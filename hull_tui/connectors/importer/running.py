@@ -1,5 +1,7 @@
 """One import: read everything into a spool, then merge it in one transaction."""
 
+import importlib
+import threading
 from datetime import datetime
 from pathlib import Path
 
@@ -53,6 +55,8 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
 
 def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], path: Path, expected: int | None) -> Spool:
     job.report(Progress("Connecting"))
+    # DuckDB takes a tenth of a second to load, which can pass while the server works.
+    threading.Thread(target=importlib.import_module, args=["duckdb"], daemon=True).start()
     return databases.extract(
         settings.database,
         password_for(job.journal, settings.database, job.cancel),

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from hull_tui.hub.attributes import admit
-from hull_tui.hub.casts import Values, _misfit, cast, first_holding
+from hull_tui.hub.casts import Values, cast, first_holding, misfit
 from hull_tui.hub.commits import Commit
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.cleaning import NO_TIME, instants
@@ -132,7 +132,7 @@ def _spelled(trait: Trait, kind: Kind) -> str:
 def _widest_choice(session: Session, kind: Kind, texts: set[str], stored: Values | None) -> tuple[ValueType, set[str]]:
     """As many of the texts as one type holds beside the stored values, and that type."""
     line = next((line[line.index(kind) :] for line in (numbers.KINDS, _TIMES) if kind in line), (kind,))
-    tests = {each: f"NOT ({_misfit(Values('', 'v', TEXT), each)})" for each in line}
+    tests = {each: f"NOT ({misfit(Values('', 'v', TEXT), each)})" for each in line}
     if Kind.DECIMAL in tests:
         tests[Kind.DECIMAL] += f" AND strlen(translate(v, '-.', '')) <= {MOST_DIGITS}"
     rows = session.run(f"SELECT v, {', '.join(tests.values())} FROM {_table(texts)}")
