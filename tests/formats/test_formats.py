@@ -1,0 +1,31 @@
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from hull_tui.cancel import Cancel
+from hull_tui.hub import schema
+from hull_tui.journal import store
+from tests.driving import Driver, values
+from tests.formats.reading import contents
+
+KEPT = sorted(Path(__file__).parent.glob("*.json"))
+
+
+def test_todays_format_is_kept():
+    assert f"hub{schema.FORMAT}-journal{store.FORMAT}" in [file.stem for file in KEPT]
+
+
+@pytest.mark.parametrize("expected", KEPT, ids=lambda file: file.stem)
+def test_a_stored_workspace_opens_whole_and_works_on(expected, tmp_path):
+    with tarfile.open(expected.with_suffix(".tar.xz")) as archive:
+        archive.extractall(tmp_path / "workspace", filter="data")
+    space = Driver(tmp_path)
+
+    assert contents(space) == json.loads(expected.read_text())
+
+    assert space.load("users", values("email", ["gone@acme.example"]), "new") == {"rejected": 1}
+    [merge] = space.workspace.runs("billing")
+    assert space.workspace.undo(merge.id, Cancel()).counts["split"] == 1
+    assert space.rows("SELECT external_id, seats FROM users ORDER BY hull_id") == [(None, None), ("u1", 3)]
