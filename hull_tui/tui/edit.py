@@ -2,12 +2,15 @@
 
 import json
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hull_tui.settings.declaration import declared, flatten
 from hull_tui.settings.diff import shown
 from hull_tui.settings.model import Database, Settings
 from hull_tui.settings.parsing import parse
+
+_MOST_REMEMBERED = 50
 
 
 class Edit:
@@ -22,6 +25,7 @@ class Edit:
         self.password = ""
         self.message = self.description = ""  # typed for a save that the user went back from
         self.live_preview = True
+        self.history: dict[str, str] = {}  # each query that had a preview and when, oldest first
         self.previewed: Settings | None = None
         self.generation = 0  # goes up when values change by other means than typing
 
@@ -54,6 +58,17 @@ class Edit:
             self.base = revision
         self.generation += 1
 
+    def remember(self, query: str) -> None:
+        """The live preview sees a query grow as it is typed, and only the last stage is worth keeping."""
+        newest = next(reversed(self.history), None)
+        if newest == query:
+            return
+        if newest and query.startswith(newest):
+            del self.history[newest]
+        self.history.pop(query, None)
+        self.history[query] = datetime.now(UTC).isoformat()
+        self.history = dict(list(self.history.items())[-_MOST_REMEMBERED:])
+
     def discard(self) -> None:
         self.changes, self.password, self.base = {}, "", self.revision
         self.message = self.description = ""
@@ -73,6 +88,7 @@ class Draft:
             edit.live_preview = bool(kept["live_preview"])
             if edit.unsaved:
                 edit.base = int(kept["base"])
+            edit.history = {query: datetime.fromisoformat(time).isoformat() for query, time in kept["history"].items()}
         self._written = self._content()
 
     def write(self) -> None:
@@ -97,9 +113,11 @@ class Draft:
     def _content(self) -> str:
         edit = self.edit
         changes = {key: text for key, text in edit.changes.items() if not self._may_hold_password(key, text)}
-        if not changes and edit.live_preview:
+        if not changes and edit.live_preview and not edit.history:
             return ""
-        return json.dumps({"base": edit.base, "changes": changes, "live_preview": edit.live_preview})
+        return json.dumps(
+            {"base": edit.base, "changes": changes, "live_preview": edit.live_preview, "history": edit.history}
+        )
 
     def _may_hold_password(self, key: str, text: str) -> bool:
         """People type connection URLs, and passwords, into the wrong field."""

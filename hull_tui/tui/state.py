@@ -73,7 +73,7 @@ class State:
                 self.segments[name] = revision
                 self._follow(name, sha256(name.encode()).hexdigest()[:24], revision.settings, revision.number)
         if not self.loaded:
-            self._owner.run_worker(WatchedScheduler(self._owner, self.workspace, self.running).keep_running)
+            self._owner.run_worker(WatchedScheduler(self._owner, self.workspace, self.running).keep_running())
         self.loaded = True
         self.refreshed.publish(None)
 

@@ -76,8 +76,8 @@ async def test_the_list_follows_changes_made_elsewhere(shop):
 async def test_copy_filter_and_delete(shop):
     async with using(shop) as user:
         await user.press("n")
-        await user.sees("Copy a connector")
-        await user.press("down", "down", "enter")
+        await user.sees("Bring data in")
+        await user.press("up", "enter")
         await user.sees("people_copy")
         await user.press("ctrl+s")
         await user.sees("Save people_copy")
@@ -97,8 +97,8 @@ async def test_copy_filter_and_delete(shop):
 async def test_other_kinds_of_connector_have_settings_but_no_query(workspace, vault):
     workspace.settings.apply({"site": Firehose(), "warehouse": PostgresExporter(user_segments=[])}, "Add both")
     async with using(workspace, LARGE) as user:
-        await user.sees("firehose", "postgres exporter", "Overview  Settings  Logs")
-        await user.press("e", "ctrl+r", "s")
+        await user.sees("firehose", "warehouse", "Overview  Credentials  Settings  Logs")
+        await user.press("ctrl+r", "s")
         await user.sees("Credentials")
         await user.paste("0123456789abcdef0123456789abcdef")
         await user.save("Set the secret")

@@ -1,59 +1,50 @@
 """The list of connectors beside the current one, and what can be done to it."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.widgets import Static
 
 from hull_tui.connectors.health import Connector
-from hull_tui.settings.model import SqlImporter
+from hull_tui.settings.model import Outgoing, SqlImporter
+from hull_tui.tui.connectors.activation import switch_active
 from hull_tui.tui.connectors.gallery import Gallery
 from hull_tui.tui.connectors.importing import ImportDialog
 from hull_tui.tui.connectors.saving import save
+from hull_tui.tui.connectors.sending import offer_audiences
 from hull_tui.tui.connectors.settings import SettingsTab
 from hull_tui.tui.connectors.setup import Setup
 from hull_tui.tui.connectors.summary import purpose, status_of
 from hull_tui.tui.connectors.view import TABS, ConnectorView
-from hull_tui.tui.edit import Edit
+from hull_tui.tui.connectors.welcome import Welcome
+from hull_tui.tui.edit import Edit, form_values
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
-from hull_tui.tui.text import ago, block, cell, dotted, hint, mark
-from hull_tui.tui.theme import ACCENT, MUTED, WARN
+from hull_tui.tui.tabs import tab_bindings
+from hull_tui.tui.text import ago, block, cell, dotted, mark
+from hull_tui.tui.theme import MUTED, WARN
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Deck, Pane, Split
 
-_WELCOME = """
-Bring the people in your databases together, one profile each.
-
-• Connect a database
-• Write a query, and watch its rows
-• Import them as users, accounts or events
-
-Press `n` to add your first connector."""
-
-
-class Welcome(Pane):
-    def compose(self) -> ComposeResult:
-        yield Static(Text.assemble(("Welcome to hull\n", f"bold {ACCENT}"), hint(_WELCOME, "")))
+_KINDS: dict[str, type] = {"import": SqlImporter, "send": Outgoing, "send_to": Outgoing}  # that have these actions
 
 
 class ConnectorsArea(Split):
-    HELP = "A connector reads one query from one database into the hub. Every saved change to it is a revision."
+    HELP = "A connector brings data into the hub, or sends profiles out. Every saved change to it is a revision."
     BINDINGS: ClassVar[Bindings] = [
         Binding("ctrl+s", "save", "Save", tooltip="Save the changes as a revision"),
-        Binding("ctrl+r", "import", "Import…", tooltip="Import: sync now, or import everything"),
+        Binding("ctrl+r", "import", "Import…", tooltip="Import: sync now, everything, or a dry run"),
+        Binding("ctrl+r", "send", "Send now…", tooltip="Send now: the backlog, everything, or a dry run"),
+        Binding("t", "send_to", "Send to…", tooltip="Send everyone or a segment to it again"),
         Binding("n", "new", "New", tooltip="Add a new connector, or copy one"),
-        Binding("ctrl+t,right_square_bracket", "step(1)", "Next tab"),
-        Binding("left_square_bracket", "step(-1)", "Previous tab", show=False),
-        *(
-            Binding(tab.key, f"tab({title!r})", title, show=False, tooltip=f"Open the {title} tab")
-            for title, tab in TABS.items()
-        ),
+        *tab_bindings(TABS),
+        Binding("a", "switch_active(False)", "Deactivate", tooltip="Deactivate the connector"),
+        Binding("a", "switch_active(True)", "Activate", tooltip="Activate the connector"),
         Binding("d", "remove", "Delete", tooltip="Delete the connector"),
         Binding("f8", "discard", "Discard", tooltip="Discard the unsaved changes"),
     ]
@@ -75,13 +66,17 @@ class ConnectorsArea(Split):
     def reload(self) -> None:
         if self._list.current and not self._connector:  # it was deleted, maybe with the focus in it
             self.enter()
+        self.refresh_bindings()
         self._list.show({name: self._entry(each) for name, each in self.state.connectors.items()})
         if self._arriving in self.state.connectors:
             self._list.select(self._arriving)
             self._arriving = ""
-            self.call_later(self.action_tab, "Query")
+            self.call_later(self._enter_own_tab)
         elif not self.state.connectors and not isinstance(self._views.current, Welcome):
             self.call_later(self._views.show, "", lambda: Welcome(self.state))
+
+    async def on_connector_tab_save_wanted(self) -> None:
+        await self.action_save()
 
     def set_up(self, edit: Edit) -> None:
         def added(name: str | None) -> None:
@@ -96,7 +91,8 @@ class ConnectorsArea(Split):
         self.refresh_bindings()
 
     async def on_listing_opened(self) -> None:
-        await self.action_step(0)
+        if self._connector:
+            await self.action_step(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         connector = self._connector
@@ -104,37 +100,46 @@ class ConnectorsArea(Split):
             return False
         if action in ("save", "discard"):
             return connector is not None and self.state.edit(connector.name).unsaved
-        if action in ("import", "tab"):
-            kind = TABS[str(parameters[0])].only_for if parameters else SqlImporter
+        if action in _KINDS or action == "tab":
+            kind = _KINDS.get(action) or TABS[str(parameters[0])].only_for
             return connector is not None and isinstance(connector.settings, kind)
+        if action == "switch_active":
+            return connector is not None and connector.active != parameters[0]
         if action in ("step", "remove"):
             return connector is not None
         return super().check_action(action, parameters)
 
     async def action_tab(self, title: str) -> Pane | None:
-        if not (view := await self._view()):
-            return None
-        tab = await view.show_tab(title)
-        tab.enter()
-        return tab
+        view = await self._view()
+        return await view.action_tab(title) if view else None
 
     async def action_step(self, step: int) -> None:
         if view := await self._view():
-            titles = list(view.tabs)
-            await self.action_tab(titles[(titles.index(view.tab) + step) % len(titles)])
+            await view.action_tab(view.neighbour(step))
 
     def action_new(self) -> None:
         self.app.push_screen(Gallery(self.state), lambda edit: self.set_up(edit) if edit else None)
 
     async def action_save(self) -> None:
-        if self._connector and (error := save(self, self.state, self.state.edit(self._connector.name))):
-            tab = await self.action_tab("Settings")
-            if isinstance(tab, SettingsTab):
-                tab.form.show_error(error)
+        await self._save(lambda: None)
 
-    def action_import(self) -> None:
+    async def action_import(self) -> None:
+        if not (connector := self._connector):
+            return
+        if connector.status == "setup_required" and self.state.edit(connector.name).unsaved:
+            await self._save_and_offer_run(connector.name)  # there is nothing else that it could run
+        else:
+            self._offer_run(connector)
+
+    action_send = action_import
+
+    def action_send_to(self) -> None:
         if self._connector:
-            self.app.push_screen(ImportDialog(self.state, self._connector))
+            offer_audiences(self, self.state, self._connector.name)
+
+    def action_switch_active(self, _active: bool) -> None:
+        if self._connector:
+            switch_active(self, self.state, self._connector)
 
     def action_discard(self) -> None:
         def discard() -> None:
@@ -153,15 +158,42 @@ class ConnectorsArea(Split):
 
         if self._connector:
             name, settings = self._connector.name, self.state.workspace.settings
-            question = block(f"Delete {name}? The profiles that it imported stay, and so do its revisions.")
+            lost = " Your unsaved changes to it are lost." if self.state.edit(name).unsaved else ""
+            question = block(f"Delete {name}? The data that it imported or sent stays, and so do its revisions.{lost}")
             dialog = Confirm("Delete connector", question, "Delete", danger=True)
             dialog.ask(self.app, lambda: Job(self).start(lambda _: settings.remove(name), removed))
+
+    async def _save(self, then: Callable[[], None]) -> None:
+        if not self._connector:
+            return
+        edit = self.state.edit(self._connector.name)
+        if "query" in edit.changes and not form_values(edit.saved)["query"]:
+            edit.message = edit.message or "Write the query"
+        if error := save(self, self.state, edit, then):
+            tab = await self.action_tab("Settings")
+            if isinstance(tab, SettingsTab):
+                tab.form.show_error(error)
+
+    async def _save_and_offer_run(self, name: str) -> None:
+        await self._save(lambda: Job(self).start(lambda _: self.state.workspace.connector(name), self._offer_run))
+
+    def _offer_run(self, connector: Connector) -> None:
+        async def closed(save_first: bool | None) -> None:
+            if save_first:
+                await self._save_and_offer_run(connector.name)
+
+        self.app.push_screen(ImportDialog(self.state, connector), closed)
+
+    async def _enter_own_tab(self) -> None:
+        if view := await self._view():
+            await view.action_tab(view.own_tab)
 
     async def _view(self) -> ConnectorView | None:
         if not self._connector:
             return None
         name = self._connector.name
-        view = await self._views.show(name, lambda: ConnectorView(self.state, name))
+        # By its edit, since a deleted connector's name may come back as another kind.
+        view = await self._views.show(str(id(self.state.edit(name))), lambda: ConnectorView(self.state, name))
         assert isinstance(view, ConnectorView)
         return view
 

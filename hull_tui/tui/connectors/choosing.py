@@ -25,7 +25,7 @@ class Choose(Dialog[str]):
         self._list = Listing("", empty)
         self._list.remove_class("frame")
 
-    def ask(self, app: App[Any], then: Callable[[str], object]) -> None:
+    def ask(self, app: App[Any], then: Callable[[str], None]) -> None:
         app.push_screen(self, lambda key: None if key is None else then(key))
 
     def content(self) -> ComposeResult:

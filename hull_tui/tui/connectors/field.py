@@ -9,7 +9,7 @@ from textual.widgets import Label
 
 from hull_tui.printable import printable
 from hull_tui.settings.declaration import Setting
-from hull_tui.settings.readers import Choice, Flag
+from hull_tui.settings.readers import Choice, Flag, Names, Renames
 from hull_tui.tui.widgets.inputs import Line, Options
 
 
@@ -48,6 +48,10 @@ class Field(HorizontalGroup):
     def compose(self) -> ComposeResult:
         yield from (Label(self.setting.label), self._control)
 
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.setting.reader, Names | Renames)
+
     def show(self, text: str) -> None:
         self._known = self._control.value = text if self.setting.key == "password" else printable(text)
 
@@ -57,7 +61,7 @@ class Field(HorizontalGroup):
 
     def reject(self) -> None:
         self.add_class("-invalid")
-        self._control.focus()
+        self.screen.set_focus(self._control)
 
     def on_input_changed(self, event: Line.Changed) -> None:
         event.stop()

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical, VerticalGroup, VerticalScroll
@@ -13,9 +12,23 @@ from textual.widget import Widget
 from hull_tui import databases
 from hull_tui.errors import HullError, SettingsError
 from hull_tui.settings.declaration import Setting, declared
-from hull_tui.settings.model import CONNECTION, DEFAULT_PORTS, FILTERS, GENERAL, LOGIN, SECURITY, Database
+from hull_tui.settings.model import (
+    CONNECTION,
+    CREDENTIALS,
+    DEFAULT_PORTS,
+    FILTERS,
+    GENERAL,
+    LOGIN,
+    SECURITY,
+    Database,
+    Firehose,
+    PostgresExporter,
+    Webhook,
+)
 from hull_tui.settings.readers import Text as TextReader
 from hull_tui.tui.connectors.field import Field, UrlLine
+from hull_tui.tui.connectors.picking import pick_names
+from hull_tui.tui.connectors.secret import offer_secret
 from hull_tui.tui.edit import Edit, database_of, form_values
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
@@ -47,6 +60,8 @@ class Form(Vertical):
     BINDINGS: ClassVar[Bindings] = [
         Binding("ctrl+j,f5,ctrl+enter", "test", "Test connection"),
         Binding("escape,ctrl+c", "stop", "Cancel", tooltip="Cancel the test"),
+        Binding("f2,ctrl+@,ctrl+space", "pick", "Choose…", tooltip="Choose from a list"),
+        Binding("f2", "generate", "Generate", tooltip="Generate a secret"),
     ]
 
     def __init__(self, workspace: Workspace, edit: Edit) -> None:
@@ -66,7 +81,8 @@ class Form(Vertical):
 
     def compose(self) -> ComposeResult:
         with Fields(can_focus=False), Container(classes="columns"):
-            forms = dict.fromkeys(field.setting.form for field in self._fields.values())
+            declared_order = dict.fromkeys(field.setting.form for field in self._fields.values())
+            forms = sorted(declared_order, key=lambda title: title == CREDENTIALS)  # a URL before its secret
             for titles in ([each for each in forms if each not in _RIGHT_COLUMN], _RIGHT_COLUMN):
                 yield VerticalGroup(*(box for title in titles if (box := self._box(title))))
         yield from (self._result, self._help)
@@ -92,9 +108,15 @@ class Form(Vertical):
             field.reject()
         self._say(problem(error))
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(field := event.widget.parent, Field):
-            self._help.say(hint(field.setting.help))
+    @property
+    def _focused(self) -> Field | None:
+        return next((field for field in self._fields.values() if self.screen.focused in field.children), None)
+
+    def on_descendant_focus(self) -> None:
+        if field := self._focused:
+            offer = " `F2` lists them." if field.is_list else ""
+            offer += " `F2` generates one." if self.check_action("generate", ()) else ""
+            self._help.say(hint(field.setting.help + offer))
 
     def on_field_edited(self, message: Field.Edited) -> None:
         if message.key == _NAME.key:
@@ -110,6 +132,12 @@ class Form(Vertical):
         self._job.start(lambda _: databases.parse_url(message.url), lambda found: self._fill(*found), self.show_error)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("pick", "generate"):
+            field = self._focused
+            is_our_secret = field is self._fields.get(_PASSWORD.key) and isinstance(
+                self._edit.saved, Firehose | Webhook
+            )
+            return field is not None and (field.is_list if action == "pick" else is_our_secret)
         if action == "test":
             return database_of(self._edit.saved) is not None
         return action != "stop" or self._job.running
@@ -127,6 +155,18 @@ class Form(Vertical):
             lambda greeting: self._say(block(f"✓ {greeting}", GOOD)),
             self.show_error,
         )
+
+    def action_pick(self) -> None:
+        def take(text: str) -> None:
+            self._edit.set(key, text)
+            self.take_values()
+
+        if field := self._focused:
+            key = field.setting.key
+            pick_names(self, self._workspace, field.setting, self._values()[key], take)
+
+    def action_generate(self) -> None:
+        offer_secret(self.app, self._edit, self.take_values)
 
     def action_stop(self) -> None:
         self._say(Text("Cancelled.", MUTED))
@@ -165,8 +205,12 @@ class Form(Vertical):
         for key, field in self._fields.items():
             field.display = not (is_file and field.setting.server_only)
             field.set_class(key in self._edit.changes and self._edit.revision > 0, "-changed")
+        if isinstance(self._edit.saved, PostgresExporter):  # it has no choice, unless a URL brought a wrong one
+            self._fields["database.type"].display = engine != "postgres"
         for box in self.query(".frame"):
             box.display = any(field.display for field in box.children)
+        if _PASSWORD.key not in self._fields:
+            return
         self._login_job.start(
             lambda _: self._has_stored_password(),
             lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "–"),

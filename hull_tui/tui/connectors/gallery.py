@@ -10,7 +10,16 @@ from textual.binding import Binding
 from textual.containers import Grid, VerticalScroll
 from textual.widgets import Static
 
-from hull_tui.settings.model import ENGINES, Database, Settings, SqlImporter
+from hull_tui.settings.model import (
+    ENGINES,
+    Database,
+    Firehose,
+    FirehoseExporter,
+    PostgresExporter,
+    Settings,
+    SqlImporter,
+    Webhook,
+)
 from hull_tui.tui.connectors.summary import purpose
 from hull_tui.tui.edit import Edit
 from hull_tui.tui.keys import Bindings
@@ -31,13 +40,17 @@ class Template:
 
 
 _ENGINE_NOTES = {"sqlite": "A file on this disk", "mssql": "Azure SQL too", "redshift": "Amazon's warehouse"}
+_IMPORTERS = [
+    Template(title, _ENGINE_NOTES.get(engine, "Local or hosted"), engine, SqlImporter(database=Database(type=engine)))
+    for engine, title in ENGINES.items()
+]
 TEMPLATES = {
-    "Import from a database": [
-        Template(
-            title, _ENGINE_NOTES.get(engine, "Local or hosted"), engine, SqlImporter(database=Database(type=engine))
-        )
-        for engine, title in ENGINES.items()
-    ]
+    "Bring data in": [*_IMPORTERS, Template("Firehose", "Events, over HTTP", "firehose", Firehose())],
+    "Send profiles out": [
+        Template("Warehouse", "PostgreSQL tables", "warehouse", PostgresExporter()),
+        Template("Webhook", "Changes, to a URL", "webhook", Webhook()),
+        Template("Another hub", "To its Firehose", "other_hub", FirehoseExporter()),
+    ],
 }
 
 
@@ -51,7 +64,7 @@ class Tile(Static, can_focus=True):
 
 
 class Gallery(Dialog[Edit]):
-    HELP = "Start from a kind of database, or from a copy of a connector with its connection and query."
+    HELP = "Start from a kind of connector, or from a copy of one that you have, with all its settings."
     BINDINGS: ClassVar[Bindings] = [
         Binding("enter", "choose", "Choose"),
         Binding("right,l", "app.focus_next", priority=True),
@@ -63,7 +76,7 @@ class Gallery(Dialog[Edit]):
 
     def __init__(self, state: State) -> None:
         super().__init__("Add a connector")
-        self._taken = {name.casefold() for name in state.connectors}
+        self._taken = {name.casefold() for name in (*state.connectors, *state.segments)}
         copies = [
             Template(
                 name,

@@ -1,6 +1,6 @@
-"""The dialog that starts a run."""
+"""The dialog that starts a run: an import, or a delivery."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -12,6 +12,8 @@ from hull_tui.connectors.importer.preview import Preview
 from hull_tui.errors import HullError, TimedOutError
 from hull_tui.journal.runs import RunMode
 from hull_tui.settings.model import SqlImporter
+from hull_tui.tui.activity.rehearsal import Rehearsal
+from hull_tui.tui.connectors.summary import destination
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import verdict
@@ -22,45 +24,78 @@ from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Note
 from hull_tui.tui.widgets.listing import Choices
 
-_MODES: dict[RunMode, tuple[str, str, str]] = {
-    "sync": ("s", "Sync now", "Recent rows, if the query has a date placeholder."),
-    "everything": ("e", "Import everything", "All rows: the placeholders reach back to 1900."),
+
+class Way(NamedTuple):
+    mode: RunMode
+    dry: bool
+    importing: tuple[str, str]  # a title and a note
+    sending: tuple[str, str]
+
+
+_DRY_SYNC = ("Dry run", "See what that would change, and change nothing.")
+_DRY_ALL = ("Dry run of everything", "The same, for all rows.")
+_WAYS = {
+    "s": Way(
+        "sync",
+        False,
+        ("Sync now", "Recent rows, if the query has a date placeholder."),
+        ("Send now", "What has changed since the last delivery."),
+    ),
+    "e": Way(
+        "everything",
+        False,
+        ("Import everything", "All rows: the placeholders reach back to 1900."),
+        ("Send everything", "All profiles and events within its filter."),
+    ),
+    "d": Way("sync", True, ("Dry run of a sync", _DRY_SYNC[1]), _DRY_SYNC),
+    "D": Way("everything", True, _DRY_ALL, _DRY_ALL),
 }
 
 
-class ImportDialog(Dialog[None]):
-    HELP = "An import runs the saved query in the background. It is all or nothing, so cancelling leaves no trace."
+class ImportDialog(Dialog[bool]):
+    """Answers True if the user wants to save first."""
+
+    HELP = (
+        "A run uses the saved settings, in the background. An import is all or nothing, so cancelling leaves no trace."
+    )
     BINDINGS: ClassVar[Bindings] = [
-        *(Binding(key, f"start({mode!r})", title) for mode, (key, title, _) in _MODES.items()),
+        *(Binding(key, f"start({key!r})", show=False) for key in _WAYS),
+        Binding("ctrl+s", "save", "Save first"),
         Binding("ctrl+c", "back"),
     ]
     KEYS = "`enter` start  `esc` close"
 
     def __init__(self, state: State, connector: Connector) -> None:
-        super().__init__(f"Import {connector.name} · revision {connector.revision}")
+        self._imports = isinstance(connector.settings, SqlImporter)
+        super().__init__(f"{'Import' if self._imports else 'Send'} {connector.name} · revision {connector.revision}")
         self._state, self._connector = state, connector
         self._note, self._job = Note(), Job(self)
+        self._ways = {key: way for key, way in _WAYS.items() if way.dry or connector.active}
+        labels = {key: way.importing if self._imports else way.sending for key, way in self._ways.items()}
         self._choices = Choices(
             *(
                 Text.assemble((key, KEY), (f"  {title}\n", "bold"), (f"   {note}", MUTED))
-                for key, title, note in _MODES.values()
+                for key, (title, note) in labels.items()
             ),
             disabled=True,
         )
 
     def content(self) -> ComposeResult:
         if self._state.edit(self._connector.name).unsaved:
-            yield Static(hint("▲ Your unsaved changes are left out. `esc`, then `ctrl+s` saves them.", WARN))
+            yield Static(hint("▲ Your unsaved changes are left out. `ctrl+s` saves them first.", WARN))
+        if not self._connector.active:
+            yield Static(hint("▲ It is inactive, so only dry runs work. `esc`, then `a` activates it.", WARN))
         yield from (self._note, self._choices)
 
     def on_mount(self) -> None:
         connector, settings, run = self._connector, self._connector.settings, self._connector.last_run
-        assert isinstance(settings, SqlImporter)
-        has_run = run is not None and run.status == "ok" and run.revision == connector.revision
+        has_run = run is not None and run.status == "ok" and run.mode != "undo" and run.revision == connector.revision
         if connector.status == "setup_required":
             self._note.say(block(" ".join(["It is not set up yet.", *connector.messages]), WARN))
         elif connector.name in self._state.running.runs:
             self._note.say(Text("It is running already.", WARN))
+        elif not isinstance(settings, SqlImporter):
+            self._offer(block(f"To {destination(settings)}"))
         elif has_run or self._state.edit(connector.name).previewed == settings:
             self._offer(Text(f"✓ Ready to import as {settings.entity}", GOOD))
         else:
@@ -76,12 +111,31 @@ class ImportDialog(Dialog[None]):
         self._job.drop()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.action_start(list(_MODES)[event.option_index])
+        self.action_start(list(self._ways)[event.option_index])
 
-    def action_start(self, mode: RunMode) -> None:
-        if not self._choices.disabled:
-            self._state.running.start(self._connector.name, mode)
-            self.answer(None)
+    def action_save(self) -> None:
+        if self._state.edit(self._connector.name).unsaved:
+            self.answer(True)
+
+    def action_start(self, key: str) -> None:
+        if self._choices.disabled or not (way := self._ways.get(key)):
+            return
+        if not way.dry:
+            self._run(way.mode)
+            return
+        name, workspace = self._connector.name, self._state.workspace
+        rehearsal = Rehearsal(
+            f"Dry run of {name}",
+            "imports for real" if self._imports else "sends for real",
+            workspace,
+            lambda cancel, report: workspace.sync(name, cancel, way.mode, on_progress=report, dry=True),
+        )
+        self.app.push_screen(rehearsal, lambda agreed: self._run(way.mode) if agreed else None)
+
+    def _run(self, mode: RunMode) -> None:
+        running = self._state.running
+        (running.start if self._imports else running.deliver)(self._connector.name, mode)
+        self.answer(None)
 
     def _checked(self, preview: Preview) -> None:
         if preview.problem:
@@ -100,7 +154,8 @@ class ImportDialog(Dialog[None]):
         self._choices.disabled = False
         # A first sync with a date placeholder would leave the older rows out.
         run = self._connector.last_run
-        self._choices.highlighted = list(_MODES).index(
-            "sync" if run and run.status == "ok" and not run.dry else "everything"
+        is_first = self._imports and not (run and run.status == "ok" and not run.dry)
+        self._choices.highlighted = [way.mode for way in self._ways.values()].index(
+            "everything" if is_first else "sync"
         )
-        self._choices.focus()
+        self.set_focus(self._choices)

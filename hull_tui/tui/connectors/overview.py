@@ -1,6 +1,8 @@
 """The Overview tab: how a connector is doing, at a glance."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from math import ceil
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -12,9 +14,10 @@ from hull_tui.connectors.health import Connector
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
 from hull_tui.settings.diff import shown
-from hull_tui.settings.model import ENGINES, ConnectorSettings, Database, SqlImporter
-from hull_tui.tui.activity import run_counts, run_summary
-from hull_tui.tui.connectors.summary import purpose, status_of
+from hull_tui.settings.model import ENGINES, ConnectorSettings, Firehose, Outgoing, SqlImporter
+from hull_tui.tui.activity.report import run_counts, run_kind, run_summary
+from hull_tui.tui.connectors.backlog import Backlog
+from hull_tui.tui.connectors.summary import destination, purpose, status_of
 from hull_tui.tui.connectors.tab import ConnectorTab
 from hull_tui.tui.edit import database_of
 from hull_tui.tui.jobs import Job
@@ -22,10 +25,17 @@ from hull_tui.tui.query.highlighting import highlighted
 from hull_tui.tui.running import counts
 from hull_tui.tui.state import State
 from hull_tui.tui.text import ago, badge, block, cell, counted, dotted, facts, hint, mark
-from hull_tui.tui.theme import MUTED, WARN
+from hull_tui.tui.theme import ACCENT, BAD, MUTED, NUMBER, WARN
 from hull_tui.tui.widgets.frame import Card, Scroll
 
 _MOST_LISTED = 6
+_HOURS = 24
+_BARS = "▁▂▃▄▅▆▇█"
+_KEYS = {
+    SqlImporter: "`e` edit the query   `s` settings   `ctrl+r` import",
+    Firehose: "`e` credentials   `s` settings",
+    Outgoing: "`e` delivery   `s` settings   `ctrl+r` send now",
+}
 
 
 class OverviewTab(ConnectorTab):
@@ -34,35 +44,42 @@ class OverviewTab(ConnectorTab):
         self._job = Job(self)
         self._status, self._last, self._setup = Card("Status"), Card("Last run"), Card("Setup")
         self._runs, self._revisions, self._query = Card("Recent runs"), Card("Recent revisions"), Card("Saved query")
+        self._traffic, self._backlog = Card(f"Last {_HOURS} hours"), Backlog(state)
+        self._backlog.display = isinstance(self.edit.saved, Outgoing)
         self._shown: object = None
 
     def compose(self) -> ComposeResult:
         with Scroll():
-            yield self._status
-            yield Container(self._last, self._setup, self._runs, self._revisions, classes="cards")
-            yield self._query
+            yield from (self._status, self._backlog)
+            yield Container(self._last, self._traffic, self._runs, self._revisions, classes="cards")
+            yield from (self._setup, self._query)
 
     def reload(self) -> None:
         workspace, name = self.state.workspace, self.edit.name
+        if self._backlog.display and self.connector:
+            self._backlog.follow(self.connector)
         self._job.poll(
-            lambda _: (workspace.runs(name, _MOST_LISTED), workspace.settings.revisions(name)[:_MOST_LISTED]),
+            lambda _: (
+                workspace.runs(name, _MOST_LISTED),
+                workspace.settings.revisions(name)[:_MOST_LISTED],
+                workspace.traffic(name, _HOURS),
+            ),
             lambda found: self._show(*found),
         )
 
-    def _show(self, runs: list[Run], revisions: list[Revision]) -> None:
-        connector = self.state.connectors.get(self.edit.name)
+    def _show(self, runs: list[Run], revisions: list[Revision], hours: list[tuple[int, int]]) -> None:
+        connector = self.connector
         ages = [ago(each.started) for each in runs] + [ago(each.time) for each in revisions]
-        showing = (connector, runs, revisions, ages, self.edit.unsaved)
+        showing = (connector, runs, revisions, hours, ages, connector and _next_run(connector), self.edit.unsaved)
         if not connector or showing == self._shown:
             return
         self._shown = showing
         never = hint("It has not run yet.")
         self._status.update(self._status_of(connector))
         self._last.update(Group(run_summary(runs[0]), run_counts(runs[0])) if runs else never)
+        self._traffic.update(_traffic(hours))
         self._setup.update(_setup(connector.settings))
-        run_lines = [
-            (mark(run.status) + Text(f" #{run.id}", MUTED), counts(run) or run.status, ago(run.started)) for run in runs
-        ]
+        run_lines = [(mark(run.status) + Text(f" #{run.id}", MUTED), _outcome(run), ago(run.started)) for run in runs]
         self._runs.update(_lines(run_lines) if runs else hint("None."))
         self._revisions.update(
             _lines(
@@ -78,13 +95,33 @@ class OverviewTab(ConnectorTab):
             self._query.update(highlighted(settings.query, settings.database.type) or hint("None yet."))
 
     def _status_of(self, connector: Connector) -> RenderableType:
-        lines = [dotted(badge(status_of(connector)), block(connector.settings.description))]
-        lines += [block(message) for message in connector.messages]
+        lines = [dotted(badge(status_of(connector)), _next_run(connector), block(connector.settings.description))]
+        # The gravest comes first, and it is what the status stands for.
+        for index, message in enumerate(connector.messages):
+            is_cause = index == 0 and connector.status != "ok"
+            colour = (BAD if connector.status == "error" else WARN) if is_cause else ""
+            lines.append(
+                Text.assemble(mark(connector.status) if is_cause else ("•", MUTED), " ", block(message, colour))
+            )
         if self.edit.unsaved:
             lines.append(hint("It has unsaved changes. `ctrl+s` saves them, and `F8` discards them.", WARN))
-        if isinstance(connector.settings, SqlImporter):
-            lines.append(hint("`e` edit the query   `s` settings   `ctrl+r` import"))
-        return Group(*lines)
+        keys = next(keys for kind, keys in _KEYS.items() if isinstance(connector.settings, kind))
+        return Group(*lines, hint(keys if connector.active else "`a` activate   `s` settings"))
+
+
+def _outcome(run: Run) -> str:
+    kind = f"{run_kind(run)}: " if run.dry or run.mode in ("undo", "replay") else ""
+    return kind + (counts(run) or run.status)
+
+
+def _next_run(connector: Connector) -> str:
+    if not connector.next_run or status_of(connector) == "running":
+        return ""
+    seconds = (connector.next_run - datetime.now(UTC)).total_seconds()
+    if seconds < 60:
+        return "next run within a minute"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"next run in {f'{hours} h ' if hours else ''}{minutes} min"
 
 
 def _setup(settings: ConnectorSettings) -> Table:
@@ -95,15 +132,25 @@ def _setup(settings: ConnectorSettings) -> Table:
             ("Looks back", counted(settings.incremental_days, "day")),
             ("Sync", f"every {counted(settings.sync_interval_minutes, 'minute')}" if settings.sync_enabled else "off"),
         ]
+    elif isinstance(settings, Outgoing):
+        rows.append(("Sync", "whenever something is waiting" if settings.sync_enabled else "off"))
     if database := database_of(settings):
-        rows.append(("Database", dotted(ENGINES[database.type], _address(database))))
+        rows.append(("Database", dotted(ENGINES[database.type], destination(settings))))
+    elif url := destination(settings):
+        rows.append(("URL", url))
     return facts(rows)
 
 
-def _address(database: Database) -> str:
-    if database.type == "sqlite":
-        return Path(database.name).name
-    return f"{database.user}@{database.host}:{database.effective_port}/{database.name}".removeprefix("@")
+def _traffic(hours: list[tuple[int, int]]) -> Table:
+    rows, calls = zip(*hours, strict=True)
+    return facts([("Rows", _sparkline(rows, ACCENT)), ("API calls", _sparkline(calls, NUMBER))])
+
+
+def _sparkline(values: Sequence[int], colour: str) -> Text:
+    """A bar for each value, and the total. Only zero has the lowest bar."""
+    top = max(*values, 1)
+    bars = [(_BARS[ceil(value / top * (len(_BARS) - 1))], colour if value else MUTED) for value in values]
+    return Text.assemble(*bars, f" {sum(values):,}")
 
 
 def _lines(rows: list[tuple[Text, str, str]]) -> Table:

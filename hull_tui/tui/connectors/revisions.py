@@ -2,78 +2,167 @@
 
 from typing import ClassVar
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.cancel import Cancel
 from hull_tui.journal.revisions import Revision
-from hull_tui.settings.diff import diff
-from hull_tui.tui.connectors.tab import ConnectorTab
+from hull_tui.settings.diff import Change, diff
+from hull_tui.tui.connectors.backlog import foresee, starts_sending
+from hull_tui.tui.connectors.choosing import Choose
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
-from hull_tui.tui.text import ago, block, cell, dotted, hint, instant
-from hull_tui.tui.theme import ACCENT, MUTED
+from hull_tui.tui.text import block, cell, dotted, hint, instant
+from hull_tui.tui.theme import ACCENT, MUTED, WARN
 from hull_tui.tui.widgets.changes import render_changes
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.listing import Listing
+from hull_tui.tui.widgets.panes import Pane
+
+_MOST_IN_FEED = 500
 
 
-class RevisionsTab(ConnectorTab):
-    HELP = "Every saved change, newest first. Reverting adds a revision, so that nothing is ever lost."
-    BINDINGS: ClassVar[Bindings] = [Binding("u", "revert", "Revert", tooltip="Revert to this revision")]
+class RevisionsTab(Pane):
+    """Those of one connector or segment, or without a name the whole workspace's."""
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
-        self._list = Listing("Revisions", "None.")
+    HELP = (
+        "Every saved change, newest first. To compare two, mark one and move to the other."
+        " Reverting adds a revision, so that nothing is ever lost."
+    )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("u", "revert", "Revert", tooltip="Revert to this revision"),
+        Binding("c", "compare", "Compare", tooltip="Mark this revision, to compare others with it"),
+        Binding("f", "narrow", "Only…", tooltip="Filter the revisions by author or setting"),
+        Binding("escape", "clear", "Clear", tooltip="Stop comparing and filtering"),
+    ]
+
+    def __init__(self, state: State, name: str | None = None) -> None:
+        super().__init__(state)
+        self._subject = name
+        self._list = Listing("Revisions", "Nothing has been saved yet.")
         self._reader = Reader()
-        self._job = Job(self)
+        self._job, self._reverting = Job(self), Job(self)
         self._revisions: dict[str, Revision] = {}
+        self._marked: Revision | None = None
+        self._only = ""  # one of the facets
+        self._version: object = None
 
     def compose(self) -> ComposeResult:
         yield from (self._list, self._reader)
 
+    @property
+    def _current(self) -> Revision | None:
+        return self._revisions.get(self._list.current or "")
+
     def reload(self) -> None:
-        self._job.poll(lambda _: self.state.workspace.settings.revisions(self.edit.name), self._show)
+        settings, name, version = self.state.workspace.settings, self._subject, self.state.version
+        if version != self._version:
+            self._job.poll(
+                lambda _: settings.revisions(name) if name else settings.all_revisions(_MOST_IN_FEED),
+                lambda revisions: self._take(revisions, version),
+            )
 
     def on_listing_moved(self, message: Listing.Moved) -> None:
         message.stop()
-        self.refresh_bindings()
-        if revision := self._revisions.get(self._list.current or ""):
-            set_title(self._reader, dotted(f"Revision {revision.number}", revision.author, instant(revision.time)))
-            description = [block(revision.description, MUTED)] if revision.description else []
-            self._reader.show(
-                Group(block(revision.message, "bold"), *description, Text(), render_changes(revision.changes))
-            )
+        self._show_changes()
 
     def on_listing_opened(self, message: Listing.Opened) -> None:
         message.stop()
-        self._reader.focus()
+        self.screen.set_focus(self._reader)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._marked or self._only) if action == "clear" else bool(self._revisions)
+
+    def action_compare(self) -> None:
+        self._marked = None if self._marked == self._current else self._current
+        self._show_list()
+
+    def action_narrow(self) -> None:
+        def narrow(facet: str) -> None:
+            self._only = facet
+            self._show_list()
+
+        facets = sorted({facet for revision in self._revisions.values() for facet in _facets(revision)})
+        Choose("Only revisions…", {facet: cell(facet) for facet in facets}).ask(self.app, narrow)
+
+    def action_clear(self) -> None:
+        self._marked, self._only = None, ""
+        self._show_list()
 
     def action_revert(self) -> None:
-        revision, name = self._revisions.get(self._list.current or ""), self.edit.name
-        if not revision:
+        if not (revision := self._current):
             return
-        if not (changes := diff(self.edit.saved, revision.settings)):
-            self.notify(f"Revision {revision.number} has the settings that are in use now.")
+        workspace, name = self.state.workspace, revision.name
+
+        def look_ahead(cancel: Cancel) -> tuple[list[Change], Text]:
+            now, then = workspace.settings.revisions(name)[0].settings, revision.settings
+            sending = foresee(workspace, name, then, cancel) if then and starts_sending(now, then) else Text()
+            return diff(now, then), sending
+
+        if revision.settings:
+            self._reverting.start(look_ahead, lambda found: self._confirm_revert(revision, *found))
+        else:
+            self.notify("This revision deleted it. Revert to the one before to bring it back.")
+
+    def _confirm_revert(self, revision: Revision, changes: list[Change], sending: Text) -> None:
+        name, state = revision.name, self.state
+        if not changes:
+            self.notify(f"Revision {revision.number} has the settings that are in use now. Choose an earlier one.")
             return
-        kept = " Your unsaved changes stay as a draft." if self.edit.unsaved else ""
-        question = Group(hint(f"This saves a new revision with these changes.{kept}\n"), render_changes(changes))
 
         def revert() -> None:
-            settings = self.state.workspace.settings
-            Job(self).start(lambda _: settings.revert(name, revision.number), lambda _: self.state.refresh())
+            Job(self).start(lambda _: state.workspace.settings.revert(name, revision.number), lambda _: state.refresh())
 
-        Confirm(f"Revert to revision {revision.number}", question, "Revert").ask(self.app, revert)
+        unsaved = name in state.connectors | state.segments and state.edit(name).unsaved
+        kept = " Your unsaved changes stay as a draft." if unsaved else ""
+        intro = hint(f"This saves a new revision with these changes.{kept}\n")
+        question = Group(intro, render_changes(changes), *([Text(), sending] if sending else []))
+        Confirm(f"Revert to revision {revision.number} of {name}", question, "Revert").ask(self.app, revert)
 
-    def _show(self, revisions: list[Revision]) -> None:
-        self._revisions = {str(each.number): each for each in revisions}
-        self._list.show({number: _entry(each) for number, each in self._revisions.items()})
+    def _take(self, revisions: list[Revision], version: object) -> None:
+        self._version = version
+        if revisions != list(self._revisions.values()) or not revisions:
+            self._revisions = {f"{each.name} {each.number}": each for each in revisions}
+            self._show_list()
+
+    def _show_list(self) -> None:
+        shown = {key: each for key, each in self._revisions.items() if self._only in ("", *_facets(each))}
+        self._list.show({key: self._entry(each) for key, each in shown.items()})
+        set_title(self._list, dotted("Revisions", cell(self._only, 40, WARN) if self._only else ""))
+        self._show_changes()
+
+    def _show_changes(self) -> None:
+        self.refresh_bindings()
+        revision, marked = self._current, self._marked
+        if not revision:
+            set_title(self._reader, "")
+            self._reader.show("")
+        elif marked and marked != revision:
+            old, new = sorted((marked, revision), key=lambda each: each.time)
+            set_title(self._reader, dotted(f"From {self._label(old)} to {self._label(new)}"))
+            changes = diff(old.settings, new.settings)
+            self._reader.show(render_changes(changes) if changes else hint("Their settings are the same."))
+        else:
+            set_title(self._reader, dotted(f"Revision {revision.number}", revision.author, instant(revision.time)))
+            lines: list[RenderableType] = [hint("Marked. Move to another to compare them.\n", WARN)] if marked else []
+            lines += [block(revision.message, "bold")]
+            lines += [block(revision.description, MUTED)] if revision.description else []
+            self._reader.show(Group(*lines, Text(), render_changes(revision.changes)))
+
+    def _label(self, revision: Revision) -> str:
+        return f"{'' if self._subject else f'{revision.name} '}#{revision.number}"
+
+    def _entry(self, revision: Revision) -> Text:
+        label = cell(self._label(revision), 40, f"bold reverse {WARN}" if revision == self._marked else ACCENT)
+        # With the settings here, `/` finds a revision by them too.
+        settings = ", ".join(change.setting for change in revision.changes)
+        byline = dotted(revision.author, f"{revision.time:%m-%d %H:%M}", settings, style=MUTED)
+        return Text.assemble(label, " ", cell(revision.message), "\n   ", byline)
 
 
-def _entry(revision: Revision) -> Text:
-    number = f"#{revision.number} "
-    byline = dotted(revision.author, ago(revision.time), style=MUTED)
-    return Text.assemble((number, ACCENT), cell(revision.message), "\n", " " * len(number), byline)
+def _facets(revision: Revision) -> list[str]:
+    return [f"by {revision.author}", *(f"that changed {change.setting}" for change in revision.changes)]

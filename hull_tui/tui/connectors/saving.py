@@ -19,7 +19,9 @@ from hull_tui.errors import ConflictError, HullError, SettingsError
 from hull_tui.journal.revisions import Revision
 from hull_tui.printable import printable
 from hull_tui.settings.diff import Change, diff
+from hull_tui.settings.model import Settings
 from hull_tui.settings.parsing import check_name
+from hull_tui.tui.connectors.backlog import foresee, starts_sending
 from hull_tui.tui.edit import Edit, database_of
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
@@ -30,7 +32,7 @@ from hull_tui.tui.widgets.changes import render_changes
 from hull_tui.tui.widgets.dialog import Confirm, Dialog
 from hull_tui.tui.widgets.frame import Note, Reader
 from hull_tui.tui.widgets.inputs import Line
-from hull_tui.workspace.folder import chosen_folder, demo_folder
+from hull_tui.workspace.folder import check_stays_in_demo, chosen_folder, default_folder
 
 
 @dataclass
@@ -45,18 +47,27 @@ def save(node: DOMNode, state: State, edit: Edit, then: Callable[[], None] = lam
     """Open the dialog that comes next, or return what the form must show first."""
     try:
         check_name(edit.name)
-        if not edit.revision and edit.name.casefold() in map(str.casefold, state.connectors):
+        if not edit.revision and edit.name.casefold() in map(str.casefold, (*state.connectors, *state.segments)):
             raise SettingsError(f"The name {edit.name} is taken.", "Choose another.", "name")
-        database = database_of(edit.settings())
+        settings = edit.settings()
+        database = database_of(settings)
         if database and not database.name:
-            raise SettingsError("Database name is empty.", "Say which database to read.", "database.name")
+            raise SettingsError("Database name is empty.", "Say which database to use.", "database.name")
     except SettingsError as error:
         return error
-    if database and state.workspace.settings.would_leave_demo(database):
+    if _is_too_real(state, settings):
         _offer_to_leave_demo(node, state, edit)
     else:
         node.app.push_screen(SaveDialog(state, edit), lambda saved: then() if saved else None)
     return None
+
+
+def _is_too_real(state: State, settings: Settings) -> bool:
+    try:
+        check_stays_in_demo(state.workspace.folder if state.workspace.is_demo else None, settings)
+    except SettingsError:
+        return True
+    return False
 
 
 def _offer_to_leave_demo(node: DOMNode, state: State, edit: Edit) -> None:
@@ -68,7 +79,7 @@ def _offer_to_leave_demo(node: DOMNode, state: State, edit: Edit) -> None:
 
     folder = chosen_folder()
     if folder.expanduser().resolve() == state.workspace.folder.resolve():
-        folder = demo_folder().with_name("workspace")
+        folder = default_folder()
     question = block(
         "This is the demo, and real customers do not belong among its made-up ones.\n\n"
         f"Move to your own workspace, {folder}, and carry on there with what you typed?"
@@ -90,32 +101,54 @@ class SaveDialog(Dialog[bool]):
     def __init__(self, state: State, edit: Edit) -> None:
         super().__init__(f"Save {edit.name}")
         self._state, self._edit = state, edit
-        self._message = Line("" if edit.revision else f"Add {edit.name}", "What changes, in a few words", id="message")
-        self._description = Line(placeholder="Why, if that needs saying")
+        message = edit.message or ("" if edit.revision else f"Add {edit.name}")
+        self._message = Line(message, "What changes, in a few words", id="message")
+        self._description = Line(edit.description, "Why, if that needs saying")
         self._reader, self._note = Reader("body"), Note(classes="result")
-        self._job = Job(self)
+        self._sending = Note(classes="result")
+        self._job, self._counting = Job(self), Job(self)
 
     def content(self) -> ComposeResult:
         yield HorizontalGroup(Label("Message"), self._message, classes="labelled")
         yield HorizontalGroup(Label("Description"), self._description, classes="labelled")
-        yield from (self._note, self._reader)
+        yield from (self._sending, self._note, self._reader)
 
     def on_mount(self) -> None:
         self._note.say(None)
         self._reader.show(render_changes(self._changes()))
+        edit, settings = self._edit, self._edit.settings()
+        if starts_sending(edit.saved if edit.revision else None, settings):
+            self._sending.say(hint("Counting what it will send…"))
+            self._counting.start(
+                lambda cancel: foresee(self._state.workspace, edit.name, settings, cancel),
+                self._sending.say,
+                lambda error: self._sending.say(block(f"▲ What it will send cannot be counted: {error}", WARN)),
+            )
+        else:
+            self._sending.say(None)
+
+    def on_unmount(self) -> None:
+        self._job.drop()
+        self._counting.drop()
+
+    def action_back(self) -> None:
+        self._edit.message, self._edit.description = self._message.value, self._description.value
+        super().action_back()
 
     def on_input_submitted(self) -> None:
         self.action_save()
 
     def action_save(self) -> None:
-        if self._job.running:
+        if self._job.running or self._counting.running:  # the counts come first
             return
         edit, configuration = self._edit, self._state.workspace.settings
         settings, base, password = edit.settings(), edit.base, edit.password
         message, description = self._message.value.strip(), self._description.value.strip()
 
-        def work(_: Cancel) -> Revision | None:
-            return configuration.save(edit.name, settings, message, description, base=base, password=password)
+        def work(cancel: Cancel) -> Revision | None:
+            return configuration.save(
+                edit.name, settings, message, description, base=base, password=password, cancel=cancel
+            )
 
         self._note.say(hint("Waiting for the keyring, which may ask to be unlocked…" if password else "Saving…"))
         self._job.start(work, self._saved, self._failed)
@@ -146,5 +179,7 @@ class SaveDialog(Dialog[bool]):
 
     def _changes(self) -> list[Change]:
         edit = self._edit
-        password = [Change("Password", None, "(changed)")] if edit.password else []
+        password = (
+            [Change("Password" if database_of(edit.saved) else "Secret", None, "(changed)")] if edit.password else []
+        )
         return diff(edit.saved if edit.revision else None, edit.settings()) + password

@@ -4,9 +4,9 @@ from rich.text import Text
 from textual.widget import Widget
 
 from hull_tui.hub.feed import Replay
-from hull_tui.settings.model import Outgoing, Segment
+from hull_tui.settings.model import Outgoing
 from hull_tui.tui.connectors.choosing import Choose
-from hull_tui.tui.connectors.summary import destination, purpose, status_of
+from hull_tui.tui.connectors.summary import destination, purpose, segment_entries, status_of
 from hull_tui.tui.state import State
 from hull_tui.tui.text import cell, dotted, mark
 from hull_tui.tui.theme import MUTED
@@ -33,15 +33,8 @@ def offer_sending(widget: Widget, whom: Replay, label: str) -> None:
 
 def offer_audiences(widget: Widget, state: State, name: str) -> None:
     """The other way round: the connector is known, and the user picks whom it sends."""
-    entries = {_EVERYONE: dotted(Text("Everyone", "bold"), "within its filter", style=MUTED), **segment_entries(state)}
+    everyone = dotted(cell("Everyone", style="bold"), "within its filter", style=MUTED)
+    entries = {_EVERYONE: everyone, **segment_entries(state.segments)}
     Choose(f"Send to {name} again", entries).ask(
         widget.app, lambda segment: state.running.replay(name, Replay(segment or None))
     )
-
-
-def segment_entries(state: State, entity: str | None = None) -> dict[str, Text]:
-    return {
-        name: dotted(cell(name, style="bold"), segment.entity, segment.description or segment.where, style=MUTED)
-        for name, revision in state.segments.items()
-        if isinstance(segment := revision.settings, Segment) and entity in (None, segment.entity)
-    }

@@ -6,9 +6,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.settings.model import SqlImporter
 from hull_tui.tui.connectors.form import Form
 from hull_tui.tui.connectors.saving import save
-from hull_tui.tui.edit import Edit
+from hull_tui.tui.edit import Edit, database_of
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.widgets.dialog import Confirm, Dialog
@@ -17,17 +18,20 @@ from hull_tui.tui.widgets.dialog import Confirm, Dialog
 class Setup(Dialog[str]):
     """Answers with the name of the connector that it added."""
 
-    BINDINGS: ClassVar[Bindings] = [Binding("ctrl+s", "save", "Save, and go on to the query")]
-    KEYS = "`F1` help  `^j` test connection  `^s` save and write the query  `esc` back"
+    BINDINGS: ClassVar[Bindings] = [Binding("ctrl+s", "save", "Save")]
 
     def __init__(self, state: State, edit: Edit) -> None:
+        test = "`^j` test connection  " if database_of(edit.saved) else ""
+        onward = " and write the query" if isinstance(edit.saved, SqlImporter) else ""
+        self.KEYS = f"`F1` help  {test}`^s` save{onward}  `esc` back"
         super().__init__("New connector")
+        self._first_name = edit.name
         self._state, self._edit = state, edit
         self._form = Form(state.workspace, edit)
 
     @property
     def touched(self) -> bool:
-        return self._edit.unsaved
+        return self._edit.unsaved or self._edit.name != self._first_name
 
     def content(self) -> ComposeResult:
         yield self._form

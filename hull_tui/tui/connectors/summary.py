@@ -1,12 +1,17 @@
 """A connector in a few words."""
 
+from collections.abc import Mapping
 from pathlib import Path
+
+from rich.text import Text
 
 from hull_tui.connectors.health import Connector
 from hull_tui.hub.feed import Feed
-from hull_tui.settings.model import FirehoseExporter, Settings, SqlImporter, Webhook
+from hull_tui.journal.revisions import Revision
+from hull_tui.settings.model import FirehoseExporter, Segment, Settings, SqlImporter, Webhook
 from hull_tui.tui.edit import database_of
-from hull_tui.tui.text import counted
+from hull_tui.tui.text import cell, counted, dotted
+from hull_tui.tui.theme import MUTED
 
 _PURPOSES = {"postgres_exporter": "warehouse", "firehose_exporter": "other hub"}
 
@@ -28,6 +33,14 @@ def status_of(connector: Connector) -> str:
     if connector.last_run and connector.last_run.status == "running":
         return "running"
     return connector.status if connector.active else "inactive"
+
+
+def segment_entries(newest: Mapping[str, Revision], entity: str | None = None) -> dict[str, Text]:
+    return {
+        name: dotted(cell(name, style="bold"), segment.entity, segment.description or segment.where, style=MUTED)
+        for name, revision in newest.items()
+        if isinstance(segment := revision.settings, Segment) and entity in (None, segment.entity)
+    }
 
 
 def waiting(backlog: Feed | None) -> str:

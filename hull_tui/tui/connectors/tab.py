@@ -1,14 +1,29 @@
 """What every tab of a connector starts from."""
 
+from textual.message import Message
+
+from hull_tui.connectors.health import Connector
 from hull_tui.tui.state import State
 from hull_tui.tui.widgets.panes import Pane
 
 
 class ConnectorTab(Pane):
+    class SaveWanted(Message):
+        pass
+
     def __init__(self, state: State, name: str) -> None:
         super().__init__(state)
         self.edit = state.edit(name)
         self._generation = self.edit.generation
+
+    @property
+    def connector(self) -> Connector | None:
+        """None once it has been deleted."""
+        return self.state.connectors.get(self.edit.name)
+
+    def ask_to_save(self, message: str) -> None:
+        self.edit.message = self.edit.message or message
+        self.post_message(self.SaveWanted())
 
     def reload(self) -> None:
         if self._generation != self.edit.generation:

@@ -9,11 +9,13 @@ from textual.binding import Binding
 from textual.geometry import Offset
 from textual.widgets import OptionList, TextArea
 
+from hull_tui.errors import HullError
 from hull_tui.printable import printable
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.completion import Completion
+from hull_tui.tui.query.external import edit_outside
 from hull_tui.tui.text import cell
-from hull_tui.tui.theme import MUTED, SQL_THEME
+from hull_tui.tui.theme import FAULT, MUTED, SQL_THEME, WARN
 
 Completer = Callable[[str, int, bool], Completion]  # text, cursor, whether the user asked
 
@@ -43,6 +45,7 @@ class SqlEditor(TextArea):
         Binding("tab", "accept", "Accept", tooltip="Accept the completion"),
         Binding("escape", "close_menu", "Close", tooltip="Close the completions"),
         Binding("ctrl+@,ctrl+space", "complete", "Complete", show=False, tooltip="Complete the name at the cursor"),
+        Binding("ctrl+o", "edit_outside", "$EDITOR", show=False, tooltip="Open the text in your own editor ($EDITOR)"),
     ]
 
     def __init__(self, text: str, menu: Menu, completer: Completer) -> None:
@@ -63,6 +66,12 @@ class SqlEditor(TextArea):
         self._asked = False
         menu.display = False
 
+    def rewrite(self, text: str) -> None:
+        """Replace all the text, so that ctrl+z brings the old back."""
+        self.history.checkpoint()
+        self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
+        self.history.checkpoint()
+
     def mark_fault(self, offset: int | None) -> tuple[int, int] | None:
         """Underline the word at an offset into the text. Returns its line and column, from 0."""
         before = self.text[:offset]
@@ -75,10 +84,10 @@ class SqlEditor(TextArea):
         # Tabs stay, so that each character keeps its column.
         plain = "\t".join(map(printable, self.document.get_line(line_index).split("\t")))
         line = Text(plain, end="", no_wrap=True)
-        line.highlight_regex(r"(?<!:):(import_start_date|last_updated_at)\b", "bold italic yellow")
+        line.highlight_regex(r"(?<!:):(import_start_date|last_updated_at)\b", f"bold italic {WARN}")
         if self._fault and self._fault[0] == line_index:
             start = min(self._fault[1], max(len(line) - 1, 0))
-            line.stylize("underline red on #4a2430", start, start + max(len(line.plain[start:].split(" ")[0]), 1))
+            line.stylize(FAULT, start, start + max(len(line.plain[start:].split(" ")[0]), 1))
         return line
 
     def refresh_menu(self) -> None:
@@ -129,6 +138,15 @@ class SqlEditor(TextArea):
 
     def action_complete(self) -> None:
         self._complete(asked=True)
+
+    async def action_edit_outside(self) -> None:
+        try:
+            text = await edit_outside(self.app, self.text)
+        except HullError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+        else:
+            if text != self.text:
+                self.rewrite(text)
 
     def action_accept(self) -> None:
         if not self._menu.display:

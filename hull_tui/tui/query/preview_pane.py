@@ -1,10 +1,17 @@
 """The first rows of the query, and the verdict on them."""
 
+import csv
+import io
+from typing import ClassVar
+
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Vertical
 
 from hull_tui.connectors.importer.preview import Preview
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.query.record import Record
 from hull_tui.tui.text import block, cell, counted, dotted, duration, hint
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 from hull_tui.tui.widgets.bars import spinner
@@ -18,8 +25,12 @@ _MOST_CELLS = 3000
 class PreviewPane(Vertical):
     HELP = (
         "The first rows as an import would store them, with each column's role under its name."
-        " A row marked ✗ would be rejected: move to it to see why."
+        " A row marked ✗ would be rejected: move to it to see the whole reason."
     )
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("v", "record", "Record", tooltip="View the row as a record, one column a line"),
+        Binding("Y", "copy_all", "Copy all", show=False, tooltip="Copy all the rows as CSV"),
+    ]
 
     def __init__(self) -> None:
         super().__init__(classes="frame")
@@ -51,7 +62,7 @@ class PreviewPane(Vertical):
         self._preview = preview
         rows = preview.rows[: max(_MOST_CELLS // max(len(preview.columns), 1), 3)]
         labels = [
-            Text(f"✗ {number}", BAD) if reason else Text(f"{number:>3}", MUTED)
+            cell(f"✗ {number} {reason}", max(self.size.width // 3, 8), BAD) if reason else Text(f"{number:>3}", MUTED)
             for number, reason in enumerate(preview.reasons, 1)
         ]
         roles = [cell(column.role, style=f"not bold {_colour(column.role)}") for column in preview.columns]
@@ -63,6 +74,21 @@ class PreviewPane(Vertical):
         self.remove_class("-stale")
         self.show_waiting(None)
         self._show_verdict()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._preview and self._preview.rows)
+
+    def action_record(self) -> None:
+        if self._preview:
+            self.app.push_screen(Record(self._preview, self._grid.cursor_row))
+
+    def action_copy_all(self) -> None:
+        if self._preview:
+            text = io.StringIO()
+            names = [column.name for column in self._preview.columns]
+            csv.writer(text, lineterminator="\n").writerows([names, *self._preview.rows])
+            self.app.copy_to_clipboard(text.getvalue())
+            self.notify(f"Copied {counted(len(self._preview.rows), 'row')}.", timeout=2)
 
     def on_data_table_cell_highlighted(self) -> None:
         self._show_verdict()
@@ -80,7 +106,8 @@ class PreviewPane(Vertical):
         if self._grid.has_focus and row < len(reasons) and reasons[row]:
             self._verdict.say(block(f"✗ Row {row + 1} would be rejected: {reasons[row]}", BAD))
         else:
-            self._verdict.say(verdict(self._preview))
+            onward = hint("" if self._preview.problem else "   `ctrl+r` imports")
+            self._verdict.say(verdict(self._preview) + onward)
 
 
 def verdict(preview: Preview) -> Text:

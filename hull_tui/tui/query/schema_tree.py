@@ -21,12 +21,17 @@ class Entry:
     place: Place
     sql: str
 
+    @property
+    def is_table(self) -> bool:
+        return len(self.place) == 2
+
 
 class SchemaTree(Tree[Entry]):
     HELP = "What this login can see in the database. Each level is read when you open it."
     ICON_NODE, ICON_NODE_EXPANDED = "▸ ", "▾ "
     BINDINGS: ClassVar[Bindings] = [
         Binding("enter", "select_cursor", "Insert", tooltip="Insert the name into the query"),
+        Binding("s", "starter", "Starter query", tooltip="Replace the query with a starter query on this table"),
         Binding("space", "toggle_node", "Expand", tooltip="Expand or collapse"),
         Binding("right", "expand(True)", show=False),
         Binding("left", "expand(False)", show=False),
@@ -37,8 +42,8 @@ class SchemaTree(Tree[Entry]):
 
     @dataclass
     class Picked(Message):
-        sql: str
-        is_table: bool
+        entry: Entry
+        as_starter: bool = False
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__("", Entry((), ""), classes="frame")
@@ -88,7 +93,7 @@ class SchemaTree(Tree[Entry]):
 
     def on_tree_node_selected(self, event: Tree.NodeSelected[Entry]) -> None:
         if event.node.data:
-            self.post_message(self.Picked(event.node.data.sql, len(event.node.data.place) == 2))
+            self.post_message(self.Picked(event.node.data))
 
     def on_focus(self) -> None:
         self.cursor_line = max(self.cursor_line, 0)
@@ -99,6 +104,15 @@ class SchemaTree(Tree[Entry]):
             node.toggle()
         elif not expand:
             self.action_cursor_parent()
+
+    def action_starter(self) -> None:
+        node = self.cursor_node
+        while node and not (node.data and node.data.is_table):  # from a column, its table
+            node = node.parent
+        if node and node.data:
+            self.post_message(self.Picked(node.data, as_starter=True))
+        else:
+            self.notify("Move to a table first.", timeout=3)
 
     def action_reread(self) -> None:
         self._catalog.reset(self._catalog.database)

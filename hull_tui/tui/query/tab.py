@@ -14,11 +14,13 @@ from hull_tui.settings.model import SqlImporter
 from hull_tui.tui.connectors.tab import ConnectorTab
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.query.catalog import Catalog, Place
+from hull_tui.tui.query.catalog import Catalog, Name, Place
 from hull_tui.tui.query.completion import Completion, complete
 from hull_tui.tui.query.editor import Menu, SqlEditor
+from hull_tui.tui.query.history import History
 from hull_tui.tui.query.preview_pane import PreviewPane
-from hull_tui.tui.query.schema_tree import SchemaTree
+from hull_tui.tui.query.schema_tree import Entry, SchemaTree
+from hull_tui.tui.query.starter import starter_query
 from hull_tui.tui.state import State
 from hull_tui.tui.text import dotted, hint, instant, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
@@ -27,6 +29,7 @@ from hull_tui.tui.widgets.frame import set_title
 PAUSE_SECONDS = 0.4
 LIVE_SECONDS = 5
 MANUAL_SECONDS = 60
+_SHARES = 10  # of the height, between the editor and the preview
 
 
 class QueryTab(ConnectorTab):
@@ -40,6 +43,9 @@ class QueryTab(ConnectorTab):
         Binding("escape,ctrl+c", "stop", "Cancel", tooltip="Cancel the preview"),
         Binding("f2", "schema", "Schema", show=False, tooltip="Go to the schema tree, or leave it"),
         Binding("f3", "live", "Live", show=False, tooltip="Turn the live preview on or off"),
+        Binding("f4", "history", "History", show=False, tooltip="Go back to an earlier query"),
+        Binding("ctrl+down,alt+down", "split(1)", "Larger editor", show=False),
+        Binding("ctrl+up,alt+up", "split(-1)", "Larger preview", show=False),
     ]
 
     def __init__(self, state: State, name: str) -> None:
@@ -52,10 +58,11 @@ class QueryTab(ConnectorTab):
         self._tried: dict[str, str] | None = None
         self._too_slow = False
         self._placeholders = Text()
+        self._top, self._share = Horizontal(self._editor, self._tree), 4
+        self._starting: tuple[Entry, str] | None = None  # a table that awaits its columns, and the text by then
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._editor, self._tree)
-        yield from (self._pane, self._menu)
+        yield from (self._top, self._pane, self._menu)
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(0.2, self._show_waiting, pause=True)
@@ -65,7 +72,7 @@ class QueryTab(ConnectorTab):
     def take_values(self) -> None:
         query = self.edit.values()["query"]
         if query.strip() != self._editor.text.strip():
-            self._editor.replace(query, (0, 0), self._editor.document.end)  # so that ctrl+z brings the old text back
+            self._editor.rewrite(query)
 
     def reload(self) -> None:
         super().reload()
@@ -82,8 +89,12 @@ class QueryTab(ConnectorTab):
         self._pause = self.set_timer(PAUSE_SECONDS, self._follow_edit)
 
     def on_schema_tree_picked(self, message: SchemaTree.Picked) -> None:
-        text = f"SELECT *\nFROM {message.sql}" if message.is_table and not self._editor.text.strip() else message.sql
-        self._editor.replace(text, *self._editor.selection, maintain_selection_offset=False)
+        entry = message.entry
+        if message.as_starter or (entry.is_table and not self._editor.text.strip()):
+            self._starting = entry, self._editor.text
+            self._write_starter()
+        else:
+            self._editor.replace(entry.sql, *self._editor.selection, maintain_selection_offset=False)
         self.action_schema()
 
     def on_option_list_option_selected(self) -> None:
@@ -104,6 +115,17 @@ class QueryTab(ConnectorTab):
         self._show_titles()
         if self.edit.live_preview:
             self._preview(LIVE_SECONDS)
+
+    def action_history(self) -> None:
+        def take(query: str) -> None:
+            self._editor.rewrite(query)
+            self.screen.set_focus(self._editor)
+
+        History(self.edit.history, self.edit.values()["database.type"]).ask(self.app, take)
+
+    def action_split(self, step: int) -> None:
+        self._share = min(max(self._share + step, 2), _SHARES - 2)
+        self._top.styles.height, self._pane.styles.height = f"{self._share}fr", f"{_SHARES - self._share}fr"
 
     def action_schema(self) -> None:
         opening = not self._tree.has_focus
@@ -153,6 +175,7 @@ class QueryTab(ConnectorTab):
 
     def _show_rows(self, settings: SqlImporter, preview: Preview) -> None:
         self._too_slow = preview.seconds > LIVE_SECONDS
+        self.edit.remember(settings.query)
         self.edit.previewed = None if preview.problem else settings
         self._placeholders = dotted(
             *(f":{key} = {instant(at)}" for key, at in preview.placeholders.items()), style=MUTED
@@ -196,12 +219,24 @@ class QueryTab(ConnectorTab):
         live = Text("live", GOOD) if not self._too_slow else Text("live paused", WARN)
         unsaved = Text("unsaved" if "query" in self.edit.changes else "", WARN)
         title = dotted("Query", unsaved, live if self.edit.live_preview else Text("live off", MUTED))
-        set_title(self._editor, title, self._placeholders or hint("`F2` schema  `F3` live"))
+        set_title(self._editor, title, self._placeholders or hint("`F2` schema  `F3` live  `F4` history"))
 
     def _complete(self, text: str, cursor: int, asked: bool) -> Completion:
         values = self.edit.values()
         return complete(text, cursor, values["database.type"], values["entity"], self._catalog.names, asked)
 
+    def _write_starter(self) -> None:
+        if not self._starting:
+            return
+        table, text = self._starting
+        columns = self._catalog.names(*table.place)
+        if columns is not None or table.place in self._catalog.errors:
+            self._starting = None
+            if text == self._editor.text:  # what the user has typed meanwhile comes first
+                name = Name(table.place[-1], table.sql, "table")
+                self._editor.rewrite(starter_query(name, columns or [], self.edit.values()["entity"]))
+
     def _catalog_answered(self, place: Place) -> None:
         self._tree.fill(place)
+        self._write_starter()
         self._editor.refresh_menu()

@@ -1,0 +1,88 @@
+"""What a run did, or would do."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.columns import Columns
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from hull_tui.journal.runs import Run
+from hull_tui.tui.running import counts_of_note
+from hull_tui.tui.text import badge, block, cell, counted, dotted, duration, facts, heading, instant
+from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, NUMBER, WARN
+
+_MOST_LINES = 100  # of each section; an import may have thousands of attributes
+_COLOURS = {
+    **{"created": GOOD, "updated": NUMBER, "merged": ACCENT, "rejected": WARN},
+    **{"restored": GOOD, "removed": BAD, "kept": WARN, "split": ACCENT},
+    **{"set": GOOD, "replaced": WARN, "cleared": BAD},
+}
+_ACTIONS = ("set", "replaced", "cleared")
+
+
+def run_kind(run: Run) -> str:
+    undid = run.bookmark.get("undid") if run.mode == "undo" else None
+    return f"{'dry ' if run.dry else ''}{f'undo of #{undid}' if undid else run.mode}"
+
+
+def run_summary(run: Run) -> Text:
+    took = duration(run.seconds) if run.finished else ""
+    return dotted(badge(run.status), run_kind(run), took, instant(run.started), style=MUTED)
+
+
+def run_counts(run: Run) -> RenderableType:
+    if not run.counts:
+        return block(run.error, MUTED if run.status == "cancelled" else BAD)
+    tiles = [
+        Text.assemble((f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (name, MUTED))
+        for name, count in counts_of_note(run).items()
+    ]
+    return Group(Text(), Columns(tiles, padding=(0, 3)))
+
+
+def run_report(run: Run) -> RenderableType:
+    report = run.report
+    notes = [block(f"▲ {each}", WARN) for each in report.get("warnings", [])]
+    notes += [block(f"• {each}") for each in report.get("hints", [])]
+    if deleted := report.get("deleted"):
+        notes.append(Text(f"▲ Deleted there: {counted(deleted, 'row')}.", WARN))
+    parts: list[RenderableType] = [run_counts(run), *([Text(), *notes] if notes else [])]
+    for title, total, content in _sections(report):
+        amount = f"first {_MOST_LINES} of {total:,}" if total > _MOST_LINES else ""
+        parts += [Text(), dotted(heading(title), amount, style=MUTED), content]
+    return Group(*parts)
+
+
+def _sections(report: dict[str, Any]) -> Iterator[tuple[str, int, RenderableType]]:
+    if lines := report.get("attributes"):
+        # What loses a value comes first.
+        lines = sorted(lines, key=lambda line: not (line["replaced"] or line["cleared"]))
+        yield "Values", len(lines), _values(lines[:_MOST_LINES])
+    if types := report.get("types"):
+        yield "Attributes", len(types), facts(_type(each) for each in types[:_MOST_LINES])
+    if moves := [(name, each) for name, each in report.get("segments", {}).items() if any(each.values())]:
+        rows = [(name, f"{each['entered']:,} enter, {each['left']:,} leave") for name, each in moves[:_MOST_LINES]]
+        yield "Segments", len(moves), facts(rows)
+    if ddl := report.get("ddl"):
+        yield "Changes to the tables", len(ddl), block("\n".join(f"{each};" for each in ddl[:_MOST_LINES]))
+
+
+def _values(lines: list[dict[str, Any]]) -> Table:
+    several_entities = len({line["entity"] for line in lines}) > 1
+    rows = []
+    for line in lines:
+        amounts = dotted(*(Text(f"{line[key]:,} {key}", _COLOURS[key]) for key in _ACTIONS if line[key]))
+        samples = [
+            Text.assemble(cell(each["old"], 40, MUTED), (" → ", MUTED), cell(each["new"], 40))
+            for each in line["samples"]
+        ]
+        name = f"{line['entity']}.{line['name']}" if several_entities else line["name"]
+        rows.append((name, Text("\n").join([amounts, *samples])))
+    return facts(rows)
+
+
+def _type(change: dict[str, Any]) -> tuple[str, Text]:
+    old, new = change["old"], change["new"]
+    return change["name"], cell(f"{old} → {new}", style=WARN) if old else cell(f"new, as {new}")

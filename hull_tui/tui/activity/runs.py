@@ -1,0 +1,129 @@
+"""Every run, with its counts, its report, its log and the rows that it rejected."""
+
+from typing import ClassVar
+
+from rich.console import Group
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+
+from hull_tui.cancel import Cancel
+from hull_tui.journal.logs import LogFilter, LogLine
+from hull_tui.journal.revisions import Revision
+from hull_tui.journal.runs import Reject, Run
+from hull_tui.tui.activity.logs import log_message
+from hull_tui.tui.activity.rehearsal import Rehearsal
+from hull_tui.tui.activity.report import run_kind, run_report, run_summary
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.running import counts
+from hull_tui.tui.state import State
+from hull_tui.tui.text import ago, cell, dotted, facts, heading, mark
+from hull_tui.tui.theme import MUTED, WARN
+from hull_tui.tui.widgets.frame import Reader, set_title
+from hull_tui.tui.widgets.grid import Grid
+from hull_tui.tui.widgets.listing import Listing
+from hull_tui.tui.widgets.panes import Split, focus_within
+
+_MOST_RUNS, _MOST_LINES, _MOST_REJECTS = 200, 200, 500
+
+
+class RunsTab(Split):
+    HELP = (
+        f"The last {_MOST_RUNS} runs, whichever process started them. A rejected row was left out, and the run went on."
+        " Undoing an import first shows what that would do."
+    )
+    BINDINGS: ClassVar[Bindings] = [Binding("u", "undo", "Undo…", tooltip="Undo this run")]
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._list = Listing("Runs", "No runs yet. Press `1`, then `ctrl+r` on a connector.", classes="master")
+        self._reader, self._rejects = Reader(), Grid(widest=120)
+        self._rejects.add_class("frame")
+        self._rejects.display = False
+        self._detail = Vertical(self._reader, self._rejects, classes="detail")
+        self._listing, self._reading = Job(self), Job(self)
+        self._runs: dict[str, Run] = {}
+        self._shown: tuple[Run, int] | None = None  # and the length of its log
+
+    def compose(self) -> ComposeResult:
+        yield from (self._list, self._detail)
+
+    @property
+    def _run(self) -> Run | None:
+        return self._runs.get(self._list.current or "")
+
+    def reload(self) -> None:
+        self._listing.poll(lambda _: self.state.workspace.runs(None, _MOST_RUNS), self._show_runs)
+
+    def on_listing_moved(self) -> None:
+        self.refresh_bindings()
+        self._read_run()
+
+    def on_listing_opened(self) -> None:
+        focus_within(self._detail)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "undo":
+            run = self._run
+            return run is not None and run.status == "ok" and not run.dry and "read" in run.counts
+        return super().check_action(action, parameters)
+
+    def action_undo(self) -> None:
+        if run := self._run:
+            workspace = self.state.workspace
+            dialog = Rehearsal(
+                f"Undo run {run.id} of {run.connector}",
+                "undoes it",
+                workspace,
+                lambda cancel, report: workspace.undo(run.id, cancel, True, report),
+            )
+            dialog.add_class("-danger")
+            self.app.push_screen(dialog, lambda agreed: self.state.running.undo(run) if agreed else None)
+
+    def _show_runs(self, runs: list[Run]) -> None:
+        self._runs = {str(run.id): run for run in runs}
+        undone = {run.bookmark.get("undid") for run in runs if run.status == "ok" and not run.dry}
+        self.set_class(not runs, "-empty")
+        self._list.show({key: _entry(run, run.id in undone) for key, run in self._runs.items()})
+        self._read_run()
+
+    def _read_run(self) -> None:
+        run, workspace = self._run, self.state.workspace
+        if not run or (run.finished and self._shown and self._shown[0] == run):
+            self._reading.drop()
+            return
+
+        def read(_: Cancel) -> tuple[Revision, list[LogLine], list[Reject]]:
+            revision = workspace.settings.revision(run.connector, run.revision)
+            return (
+                revision,
+                workspace.logs(LogFilter(run=run.id), _MOST_LINES),
+                workspace.rejects(run.id, _MOST_REJECTS),
+            )
+
+        self._reading.start(read, lambda found: self._show_run(run, *found))
+
+    def _show_run(self, run: Run, revision: Revision, lines: list[LogLine], rejects: list[Reject]) -> None:
+        if self._shown == (run, len(lines)):
+            return
+        self._shown = run, len(lines)
+        self.refresh_bindings()
+        set_title(self._reader, dotted(f"Run {run.id}", run.connector))
+        settings = dotted(f"Revision {revision.number} by {revision.author}", cell(revision.message), style=MUTED)
+        log = facts((f"{line.time:%H:%M:%S}", log_message(line)) for line in lines)
+        self._reader.show(Group(run_summary(run), settings, run_report(run), Text(), heading("Log"), log))
+        self._rejects.display = bool(rejects)
+        self._rejects.show(["row", "reason", "data"], [(str(each.row), each.reason, each.data) for each in rejects])
+        total = run.counts.get("rejected", len(rejects))
+        amount = f"first {len(rejects):,} of {total:,}" if total > len(rejects) else f"{total:,}"
+        set_title(self._rejects, dotted("Rejected rows", amount))
+
+
+def _entry(run: Run, undone: bool) -> Text:
+    note = "undone" if undone else run_kind(run) if run.dry or run.mode in ("undo", "replay") else ""
+    rejected = run.counts.get("rejected")
+    outcome = Text(f"{rejected:,} rejected", WARN) if rejected else counts(run) or run.status
+    first = dotted(cell(run.connector, style="bold"), f"#{run.id}", Text(note, WARN), style=MUTED)
+    return Text.assemble(mark(run.status), " ", first, "\n  ", dotted(ago(run.started), outcome, style=MUTED))

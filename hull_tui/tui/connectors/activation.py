@@ -1,0 +1,50 @@
+"""Deactivating a connector and activating it again, each as a revision."""
+
+from rich.text import Text
+from textual.dom import DOMNode
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.health import Connector
+from hull_tui.hub.feed import Feed
+from hull_tui.settings.model import FirehoseExporter, Outgoing, Webhook
+from hull_tui.tui.connectors.choosing import Choose
+from hull_tui.tui.connectors.summary import waiting
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.state import State
+from hull_tui.tui.text import block
+from hull_tui.tui.theme import MUTED
+from hull_tui.tui.widgets.dialog import Confirm
+
+
+def switch_active(node: DOMNode, state: State, connector: Connector) -> None:
+    name, workspace = connector.name, state.workspace
+
+    def switch(drop_backlog: bool = False) -> None:
+        def work(cancel: Cancel) -> None:
+            if drop_backlog:
+                workspace.destinations.drop_backlog(connector, cancel)
+            description = "Its backlog was dropped." if drop_backlog else ""
+            workspace.settings.set_active(name, not connector.active, "", description)
+
+        Job(node).start(work, lambda _: state.refresh())
+
+    def offer_activation(backlog: Feed | None) -> None:
+        if isinstance(connector.settings, Webhook | FirehoseExporter) and backlog and not backlog.is_empty:
+            entries = {
+                "keep": Text.assemble(("Catch up\n", "bold"), (f"Its next delivery sends {waiting(backlog)}.", MUTED)),
+                "drop": Text.assemble(
+                    ("Drop the backlog\n", "bold"), ("Only deletions and segment exits are still sent.", MUTED)
+                ),
+            }
+            Choose(f"Activate {name}", entries).ask(node.app, lambda choice: switch(choice == "drop"))
+        else:
+            sends = f" It has {waiting(backlog)} waiting." if backlog else ""
+            question = block(f"Activate {name}? It catches up with the current state.{sends}")
+            Confirm("Activate connector", question, "Activate").ask(node.app, switch)
+
+    if connector.active:
+        stops = "sends nothing but replays" if isinstance(connector.settings, Outgoing) else "takes in nothing"
+        question = block(f"Deactivate {name}? It {stops} until it is activated. Its settings and dry runs still work.")
+        Confirm("Deactivate connector", question, "Deactivate").ask(node.app, switch)
+    else:
+        Job(node).start(lambda cancel: workspace.destinations.backlog(connector, cancel), offer_activation)

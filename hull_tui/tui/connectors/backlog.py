@@ -1,0 +1,53 @@
+"""What an outgoing connector has waiting."""
+
+from rich.text import Text
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.health import Connector
+from hull_tui.hub.feed import Feed
+from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings
+from hull_tui.tui.connectors.summary import waiting
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.state import State
+from hull_tui.tui.text import hint, problem
+from hull_tui.tui.theme import GOOD, WARN
+from hull_tui.tui.widgets.frame import Card
+from hull_tui.workspace import Workspace
+
+
+class Backlog(Card):
+    def __init__(self, state: State) -> None:
+        super().__init__("Backlog")
+        self._state, self._job = state, Job(self)
+        self._version: object = None
+        self.update(hint("Counting…"))
+
+    def follow(self, connector: Connector) -> None:
+        """Counting needs the hub, so it waits for a change."""
+        if self._version != self._state.version and not self._job.running:
+            self._version = self._state.version
+            self._job.start(
+                lambda cancel: self._state.workspace.destinations.backlog(connector, cancel),
+                self._show,
+                lambda error: self.update(problem(error)),
+            )
+
+    def _show(self, backlog: Feed | None) -> None:
+        if backlog and not backlog.is_empty:
+            self.update(Text(f"Waiting: {waiting(backlog)}.", WARN))
+        else:
+            self.update(Text("✓ Nothing is waiting.", GOOD))
+
+
+def starts_sending(old: Settings | None, new: Settings) -> bool:
+    """Whether saving `new` makes data leave by itself that would not have under `old`."""
+    return isinstance(new, Outgoing) and new.sync_enabled and new != old
+
+
+def foresee(workspace: Workspace, name: str, settings: Settings, cancel: Cancel) -> Text:
+    """What the first delivery with these unsaved settings would send."""
+    assert isinstance(settings, ConnectorSettings)
+    backlog = workspace.destinations.backlog(Connector(name, "", 0, settings, True, "ok", [], None, None), cancel)
+    if not backlog or backlog.is_empty:
+        return Text("Sync is on. Nothing is waiting now; later changes go out by themselves.", GOOD)
+    return Text(f"▲ Sync is on, so saving sends {waiting(backlog)}.", WARN)

@@ -1,0 +1,100 @@
+"""The Delivery tab of an outgoing connector: what waits, where it goes, and whether it may."""
+
+from typing import ClassVar
+
+from rich.console import Group
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from hull_tui.connectors.health import Connector
+from hull_tui.settings.diff import shown
+from hull_tui.settings.model import Outgoing, PostgresExporter, Webhook
+from hull_tui.tui.connectors.backlog import Backlog
+from hull_tui.tui.connectors.secret import offer_secret
+from hull_tui.tui.connectors.summary import destination
+from hull_tui.tui.connectors.tab import ConnectorTab
+from hull_tui.tui.jobs import Job
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.state import State
+from hull_tui.tui.text import block, counted, dotted, facts, hint, problem
+from hull_tui.tui.theme import BAD, GOOD, MUTED
+from hull_tui.tui.widgets.frame import Card, Scroll, set_title
+from hull_tui.tui.widgets.grid import Grid
+
+
+class DeliveryTab(ConnectorTab):
+    HELP = "Send now delivers the backlog. Send to delivers everyone or a segment again, within the connector's filter."
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("p,ctrl+j,f5", "check", "Permissions", tooltip="Check the login's permissions again"),
+        Binding("g", "generate", "New secret", tooltip="Generate a new secret"),
+    ]
+
+    def __init__(self, state: State, name: str) -> None:
+        super().__init__(state, name)
+        self._target, self._backlog, self._rights = Card("Destination"), Backlog(state), Card("Permissions")
+        self._columns = Grid(by_row=True, widest=63)
+        self._columns.add_class("frame")
+        self._rights.display = self._columns.display = isinstance(self.edit.saved, PostgresExporter)
+        self.set_class(self._columns.display, "-mapped")
+        self._checking, self._mapping = Job(self), Job(self)
+        self._revision = 0
+        self._version: object = None
+        self._map: list[tuple[str, str, str]] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (Scroll(self._target, self._backlog, self._rights), self._columns)
+
+    def reload(self) -> None:
+        if not (connector := self.connector):
+            return
+        self._backlog.follow(connector)
+        if self._revision != connector.revision:
+            self._revision = connector.revision
+            self._show_target(connector)
+            self.action_check()
+        settings, destinations = connector.settings, self.state.workspace.destinations
+        if isinstance(settings, PostgresExporter) and self._version != self.state.version and not self._mapping.running:
+            self._version = self.state.version
+            self._mapping.start(
+                lambda cancel: destinations.column_map(connector.name, settings, cancel), self._show_map
+            )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return isinstance(self.edit.saved, {"check": PostgresExporter, "generate": Webhook}.get(action, object))
+
+    def action_check(self) -> None:
+        if isinstance(settings := self.edit.saved, PostgresExporter):
+            self._rights.update(hint("Asking the warehouse…"))
+            self._checking.start(
+                lambda cancel: self.state.workspace.destinations.missing_rights(settings, cancel),
+                self._show_rights,
+                lambda error: self._rights.update(problem(error) + hint(" `p` tries again.")),
+            )
+
+    def action_generate(self) -> None:
+        offer_secret(self.app, self.edit, lambda: self.ask_to_save("Set a new secret"))
+
+    def _show_target(self, connector: Connector) -> None:
+        settings = connector.settings
+        assert isinstance(settings, Outgoing)
+        filters = {"users": settings.user_segments, "accounts": settings.account_segments, "events": settings.events}
+        sends = dotted(*(f"{entity}: {shown(value)}" for entity, value in filters.items()))
+        rows = [("To", block(destination(settings)) or Text("not set yet", MUTED)), ("Sends", sends)]
+        keys = "`ctrl+r` send now   `t` send to…"
+        if isinstance(settings, Webhook):
+            rows.append(("App id", Text(connector.id)))
+            keys += "   `g` generate a secret"
+        self._target.update(Group(facts(rows), hint(keys)))
+
+    def _show_rights(self, missing: list[str]) -> None:
+        if missing:
+            self._rights.update(block("\n".join(f"✗ {each}" for each in missing), BAD) + hint("\n`p` checks again."))
+        else:
+            self._rights.update(Text("✓ The login has every right that a delivery needs.", GOOD))
+
+    def _show_map(self, routes: list[tuple[str, str, str]]) -> None:
+        if routes != self._map:
+            self._map = routes
+            self._columns.show(["entity", "attribute", "column"], routes)
+            set_title(self._columns, dotted("Columns", counted(len(routes), "attribute")))

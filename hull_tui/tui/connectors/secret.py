@@ -1,0 +1,53 @@
+"""Making up a secret for a Firehose or a webhook."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from hull_tui.tui.edit import Edit
+from hull_tui.tui.keys import Bindings
+from hull_tui.tui.text import hint
+from hull_tui.tui.theme import ACCENT
+from hull_tui.tui.widgets.dialog import Dialog
+
+_BYTES = 32
+
+
+def offer_secret(app: App[Any], edit: Edit, then: Callable[[], object]) -> None:
+    """If the user takes it, it is in the edit like a typed one."""
+
+    def take(secret: str | None) -> None:
+        if secret:
+            edit.set("secret_env", "")
+            edit.password = secret
+            edit.generation += 1
+            then()
+
+    app.push_screen(NewSecret(), take)
+
+
+class NewSecret(Dialog[str]):
+    BINDINGS: ClassVar[Bindings] = [Binding("y", "copy", "Copy the secret"), Binding("enter", "use", "Use it")]
+    KEYS = "`y` copy  `enter` use it  `esc` close"
+
+    def __init__(self) -> None:
+        super().__init__("A new secret")
+        self._secret = secrets.token_hex(_BYTES)
+
+    def content(self) -> ComposeResult:
+        yield Static(Text(self._secret, f"bold {ACCENT}"))
+        yield Static(
+            hint("\nCopy it now: it is not shown again. Once it is saved, any earlier secret stops working.", "")
+        )
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._secret)
+        self.notify("Copied.", timeout=2)
+
+    def action_use(self) -> None:
+        self.answer(self._secret)

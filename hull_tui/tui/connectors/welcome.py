@@ -1,0 +1,27 @@
+"""The first screen of an empty workspace."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from hull_tui.tui.text import hint
+from hull_tui.tui.theme import ACCENT
+from hull_tui.tui.widgets.panes import Pane
+
+_STEPS = """
+Bring the people in your databases together, one profile each.
+
+• Connect a database: paste its URL, or fill in a form.
+• Pick a table or write a query, and watch its rows.
+• Import them as users, accounts or events.
+
+Nothing is ever written to that database, and an import can be tried first and undone afterwards.
+
+Press `n` to add your first connector.
+"""
+
+
+class Welcome(Pane):
+    def compose(self) -> ComposeResult:
+        demo = hint("Or quit, and run `hull demo` to look around a made-up shop.")
+        yield Static(Text.assemble(("Welcome to hull\n", f"bold {ACCENT}"), hint(_STEPS, ""), demo))

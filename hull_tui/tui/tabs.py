@@ -1,0 +1,59 @@
+"""A row of tabs above the current one."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from hull_tui.tui.state import State
+from hull_tui.tui.widgets.bars import Tabs
+from hull_tui.tui.widgets.panes import Deck, Pane
+
+
+@dataclass(frozen=True)
+class Tab:
+    key: str  # a letter of its title
+    build: Callable[..., Pane]
+    only_for: type = object  # a kind of settings
+
+
+def tab_bindings(tabs: Mapping[str, Tab]) -> Iterator[Binding]:
+    yield Binding("ctrl+t,right_square_bracket", "step(1)", "Next tab")
+    yield Binding("left_square_bracket", "step(-1)", "Previous tab", show=False)
+    for title, tab in tabs.items():
+        yield Binding(tab.key, f"tab({title!r})", title, show=False, tooltip=f"Open the {title} tab")
+
+
+class Tabbed(Pane):
+    def __init__(self, state: State, tabs: Mapping[str, Tab], *arguments: str) -> None:
+        """Each tab is built from the state and `arguments`."""
+        super().__init__(state)
+        self.tabs, self.tab = tabs, next(iter(tabs))
+        self._arguments = arguments
+        self._bar, self._deck = Tabs({title: tab.key for title, tab in tabs.items()}), Deck()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._bar, self._deck)
+
+    @property
+    def caption(self) -> str:
+        """What stands at the right end of the row."""
+        return ""
+
+    def reload(self) -> None:
+        self._bar.mark(self.tab, self.caption)
+
+    def neighbour(self, step: int) -> str:
+        titles = list(self.tabs)
+        return titles[(titles.index(self.tab) + step) % len(titles)]
+
+    async def show_tab(self, title: str) -> Pane:
+        self.tab = title
+        self.reload()
+        return await self._deck.show(title, lambda: self.tabs[title].build(self.state, *self._arguments))
+
+    async def action_tab(self, title: str) -> Pane:
+        tab = await self.show_tab(title)
+        tab.enter()
+        return tab
