@@ -81,15 +81,10 @@ def find_profiles(
     account: int | None = None,
     only: int | None = None,
 ) -> ProfilePage:
-    """Those whose identifiers or name contain the text, oldest first, from the hull_id `after` on."""
+    """Those whose identifiers or name contain each word of the search, oldest first, from the hull_id `after` on."""
     kind = ENTITIES[entity]
     with hub.session(cancel, on_wait=on_wait) as session:
-        condition = "true"
-        if text := search.strip().lower():
-            searched = ["lower(external_id)", kind.contact, f"lower({_name(session, kind)})"]
-            condition = " OR ".join(f"contains({each}, {literal(text)})" for each in searched)
-            if kind is USERS:
-                condition += f" OR list_contains(anonymous_ids, {literal(search.strip())})"
+        condition = _searching(session, kind, search.strip())
         if segment:
             condition = f"({condition}) AND list_contains(hull_segments, {literal(segment)})"
         if account:
@@ -197,24 +192,42 @@ def _values(session: Session, entity: Entity, hull_id: int) -> dict[str, str | N
     return dict(zip(shown, found[0], strict=True)) if found else dict.fromkeys(shown)
 
 
+def _searching(session: Session, entity: Entity, search: str) -> str:
+    """Each column is asked by itself: joining them first, or folding case in vain, takes several times as long."""
+    if not search:
+        return "true"
+    cased = ["external_id", *_name_parts(session, entity)]
+    tests = []
+    for word in search.lower().split():
+        columns = [entity.contact, *(each if word == word.upper() else f"lower({each})" for each in cased)]
+        tests.append(f"({' OR '.join(f'contains({each}, {literal(word)})' for each in columns)})")
+    anonymous = f" OR list_contains(anonymous_ids, {literal(search)})" if entity is USERS else ""
+    return " AND ".join(tests) + anonymous
+
+
 def _page(session: Session, entity: Entity, condition: str, after: int, limit: int, source: str = "") -> ProfilePage:
-    source = source or entity.name
+    """One pass both counts and picks the ids. Only those rows are then read whole."""
+    [(total, ids)] = session.run(f"""
+        SELECT count(*), min(hull_id, {limit}) FILTER (hull_id > {after})
+        FROM {source or entity.name} WHERE {condition}""")
+    if not ids:
+        return ProfilePage(total, [])
+    parts = _name_parts(session, entity)
+    name = f"nullif(concat_ws(' ', {', '.join(parts)}), '')" if parts else "NULL"
     rows = session.run(f"""
-        SELECT hull_id, external_id, {entity.contact}, {_name(session, entity)}, epoch(hull_updated_at)
-        FROM {source} WHERE ({condition}) AND hull_id > {after} ORDER BY hull_id LIMIT {limit}""")
-    whole = not after and len(rows) < limit
-    total = len(rows) if whole else session.one(f"SELECT count(*) FROM {source} WHERE {condition}")
+        SELECT hull_id, external_id, {entity.contact}, {name}, epoch(hull_updated_at) FROM {entity.name}
+        WHERE hull_id BETWEEN {ids[0]} AND {ids[-1]} AND hull_id IN ({", ".join(map(str, ids))}) ORDER BY hull_id""")
     return ProfilePage(
         total, [ProfileRow(id_, key, contact, name, from_epoch(at)) for id_, key, contact, name, at in rows]
     )
 
 
-def _name(session: Session, entity: Entity) -> str:
+def _name_parts(session: Session, entity: Entity) -> list[str]:
     attributes = attributes_of(session, entity)
     for names in (["name"], ["full_name"], ["first_name", "last_name"], ["username"]):
         if present := [f"CAST({name} AS VARCHAR)" for name in names if name in attributes]:
-            return present[0] if len(present) == 1 else f"nullif(concat_ws(' ', {', '.join(present)}), '')"
-    return "NULL::VARCHAR"
+            return present
+    return []
 
 
 def _events(session: Session, hull_id: int, limit: int) -> tuple[list[Event], int]:

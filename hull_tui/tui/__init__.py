@@ -1,12 +1,14 @@
 """The terminal interface."""
 
 import gc
+import os
 import sys
 
 from hull_tui.workspace import Workspace
 
 
 def run(workspace: Workspace) -> None:
+    os.environ.setdefault("TEXTUAL_FPS", "120")  # a key's effect waits for the next frame
     # Importing makes many objects and no garbage. Frozen, they cost no later collection its time either.
     gc.disable()
     from hull_tui.tui.app import HullApp

@@ -28,8 +28,9 @@ def cell(value: object, width: int = 200, style: str = "") -> Text:
     """Any value on one line. NULL and empty text each have a look of their own."""
     if value is None or value == "":
         return Text.assemble(("NULL" if value is None else '""', f"italic {MUTED}"))
-    text = Text.assemble((printable(str(value)[: width * 2]), style))
-    text.truncate(width, overflow="ellipsis")
+    text = Text().append(printable(str(value)[: width * 2]), style)
+    if len(text) * 2 > width:
+        text.truncate(width, overflow="ellipsis")
     return text
 
 

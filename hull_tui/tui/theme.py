@@ -71,19 +71,20 @@ class Look:
         return TerminalTheme(grounds[0], inks[0], [grounds[0], *hues, inks[0]], bright)
 
 
+# Grounds and inks are nearly grey, since a terminal of 256 colours turns a faint tint into a loud one.
 DARK = Look(
     "hull-dark",
     dark=True,
-    grounds="#0e1621 #172335 #1e2c41 #2b3b52",
-    inks="#d5deea #8e9fb7",
+    grounds="#14171a #1f2329 #292e36 #3d4550",
+    inks="#d9dde3 #98a1ae",
     hues="#f4798b #86d993 #f2c078 #82b4ff #c4a2f7 #4fd6c8",
     tints="#38202a #16302a #163845 #2c5776",
 )
 LIGHT = Look(
     "hull-light",
     dark=False,
-    grounds="#fbfaf6 #efede5 #e5e6e1 #c0c5cb",
-    inks="#1d2939 #546174",
+    grounds="#fbfbfb #ededeb #e4e5e3 #c0c4c9",
+    inks="#23282e #58606b",
     hues="#b3243c #1a6e35 #8a5200 #1f56b8 #7136b5 #006b68",
     tints="#fbe1e3 #dcf2de #cfeae6 #b9d7f2",
 )

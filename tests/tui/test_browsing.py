@@ -9,7 +9,9 @@ async def test_activity_shows_a_runs_counts_log_and_rejected_rows(shop):
         shop.sync("people", Cancel())
         await user.sees("Rejected rows · 1")
         await user.press("enter")
-        await user.sees("151", "created", "Importing users")
+        await user.sees("151", "created")
+        await user.press("end")
+        await user.sees("Importing users")
         await user.press("tab", "right", "right", "enter")
         await user.sees('"Nobody"', "data ·")
 

@@ -86,6 +86,9 @@ async def test_profiles_are_paged_and_lead_to_each_other(shop):
         await user.sees("Members of acme · 74")
         await user.press("a")
         await user.sees("Accounts · 1")
+        await user.press("u", "escape", "/")
+        await user.paste("149 PERSON")
+        await user.sees("Users · 1 ", "─ Person 149")
 
 
 async def test_a_person_is_sent_and_erased_and_an_attribute_is_dropped(shop, monkeypatch):

@@ -16,11 +16,11 @@ from hull_tui.tui.state import State
 from hull_tui.tui.widgets.bars import Tabs
 from hull_tui.tui.widgets.panes import Deck, Pane
 
-_TABS: dict[str, tuple[str, Callable[[State], Pane]]] = {
-    "Users": ("u", partial(Browser, entity="users")),
-    "Accounts": ("a", partial(Browser, entity="accounts")),
-    "Attributes": ("t", AttributesTab),
-    "Shared emails": ("e", SharedEmailsTab),
+_TABS: dict[str, tuple[str, str, Callable[[State], Pane]]] = {
+    "Users": ("u", "search, send or erase them", partial(Browser, entity="users")),
+    "Accounts": ("a", "search or send them", partial(Browser, entity="accounts")),
+    "Attributes": ("t", "see their values or drop one", AttributesTab),
+    "Shared emails": ("e", "review them", SharedEmailsTab),
 }
 
 
@@ -28,14 +28,14 @@ class ProfilesArea(Pane):
     BINDINGS: ClassVar[Bindings] = [
         Binding("ctrl+t", "next_tab", "Next tab"),
         *(
-            Binding(key, f"tab({title!r})", title, show=False, tooltip=f"List the {title.lower()}")
-            for title, (key, _) in _TABS.items()
+            Binding(key, f"tab({title!r})", title, show=False, tooltip=f"List the {title.lower()}, to {purpose}")
+            for title, (key, purpose, _) in _TABS.items()
         ),
     ]
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._tabs = Tabs({title: key for title, (key, _) in _TABS.items()})
+        self._tabs = Tabs({title: key for title, (key, *_) in _TABS.items()})
         self._deck = Deck()
         self._title = next(iter(_TABS))
 
@@ -64,4 +64,4 @@ class ProfilesArea(Pane):
     async def _show(self, title: str) -> Pane:
         self._title = title
         self._tabs.mark(title)
-        return await self._deck.show(title, lambda: _TABS[title][1](self.state))
+        return await self._deck.show(title, lambda: _TABS[title][2](self.state))

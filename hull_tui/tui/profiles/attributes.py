@@ -20,7 +20,7 @@ from hull_tui.tui.theme import ACCENT, MUTED, NUMBER
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Split, focus_within
-from hull_tui.tui.widgets.watch import Watch
+from hull_tui.tui.widgets.watch import Watch, waiting
 
 _WIDEST_NAME, _BAR_WIDTH = 28, 24
 
@@ -77,7 +77,7 @@ class AttributesTab(Split):
         return self._attributes.get(self._list.current or "")
 
     def _read_all(self, cancel: Cancel) -> list[Attribute]:
-        with self.state.workspace.hub.session(cancel) as session:
+        with self.state.workspace.hub.session(cancel, on_wait=waiting(self._list.note)) as session:
             return [(entity, each) for entity in ENTITIES for each in attribute_summaries(session, entity)]
 
     def _show_all(self, attributes: list[Attribute]) -> None:

@@ -88,9 +88,13 @@ class Browser(Split):
             target = self._view.target
             return target is not None and (action == "send" or target.entity == "users")
         if action == "leave_search":
-            return self._search.has_focus
+            return self.screen.focused is self._search
         if action == "back":
-            return self.has_class("-open") or self._search.has_focus or bool(self._search.value or self._scope.title)
+            return (
+                self.has_class("-open")
+                or self.screen.focused is self._search
+                or bool(self._search.value or self._scope.title)
+            )
         return True
 
     def action_search(self) -> None:
@@ -101,7 +105,7 @@ class Browser(Split):
         self.enter()
 
     def action_back(self) -> None:
-        if self._table.has_focus:
+        if self.screen.focused is self._table:
             self.narrow(Scope(self._scope.entity), "")
         else:
             self.enter()

@@ -13,7 +13,7 @@ from hull_tui.tui.theme import MUTED, NUMBER
 from hull_tui.tui.widgets.frame import set_title
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Pane
-from hull_tui.tui.widgets.watch import Watch
+from hull_tui.tui.widgets.watch import Watch, waiting
 
 _MOST, _WIDEST = 1000, 40
 
@@ -41,7 +41,7 @@ class SharedEmailsTab(Pane):
             self.post_message(ShowProfiles(Scope("users"), self._list.current))
 
     def _read(self, cancel: Cancel) -> list[SharedEmail]:
-        with self.state.workspace.hub.session(cancel) as session:
+        with self.state.workspace.hub.session(cancel, on_wait=waiting(self._list.note)) as session:
             return shared_emails(session, _MOST)
 
     def _show(self, emails: list[SharedEmail]) -> None:

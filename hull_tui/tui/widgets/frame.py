@@ -46,4 +46,5 @@ class Note(Static):
 
     def say(self, text: Text | None) -> None:
         self.display = bool(text)
-        self.update(text or "")
+        if (text or "") != self.content:  # an update lays the whole screen out again
+            self.update(text or "")

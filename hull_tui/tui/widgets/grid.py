@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from rich.highlighter import JSONHighlighter
@@ -10,6 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import DataTable
+from textual.widgets.data_table import RowKey
 
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import block, cell, counted, dotted, hint
@@ -56,6 +57,12 @@ class Grid(DataTable[Text]):
         for index, row in enumerate(cells):
             self.add_row(*row, label=labels[index] if labels else None)
         self.move_cursor(row=cursor.row, column=cursor.column)
+
+    def _update_dimensions(self, new_rows: Iterable[RowKey]) -> None:
+        # The columns have their widths, so only the widest label needs measuring, not every cell.
+        rows = [self.rows[key] for key in new_rows if key in self.rows]
+        widest = max(rows, key=lambda row: row.label.cell_len if row.label else 0, default=None)
+        super()._update_dimensions([widest.key] if widest else [])
 
     def on_data_table_cell_selected(self, event: DataTable.CellSelected) -> None:
         if 0 <= event.coordinate.row < len(self._values):

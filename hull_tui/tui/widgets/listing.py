@@ -19,6 +19,10 @@ from hull_tui.tui.widgets.inputs import Line
 class Choices(OptionList):
     BINDINGS: ClassVar[Bindings] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Textual fails to turn the page of a list that has no room to be drawn in.
+        return action not in ("page_up", "page_down") or bool(self.scrollable_content_region)
+
 
 class Listing(Vertical):
     BINDINGS: ClassVar[Bindings] = [
@@ -45,17 +49,18 @@ class Listing(Vertical):
         self._filter = Line(placeholder="Filter")
         self._filter.display = False
         self._choices = Choices()
-        self._note = Note(classes="empty")
+        self.note = Note(classes="empty")
         set_title(self, title)
 
     def compose(self) -> ComposeResult:
-        yield from (self._filter, self._note, self._choices)
+        yield from (self._filter, self.note, self._choices)
 
     def show(self, entries: dict[str, Text]) -> None:
         if self._entries is None or list(entries.items()) != list(self._entries.items()):
             self._entries = entries
             self._fill()
             self.refresh_bindings()
+        self._say_if_empty()
 
     def select(self, key: str) -> None:
         self._filter.value, self._filter.display = "", False
@@ -73,10 +78,12 @@ class Listing(Vertical):
             self._choices.action_last()
         elif self._shown:
             self._choices.highlighted = self._shown.index(wanted) if wanted in self._shown else 0
-        self._note.say(
-            None if self._shown else hint("Nothing matches. `esc` clears the filter." if word else self._empty)
-        )
+        self._say_if_empty()
         self._note_move()
+
+    def _say_if_empty(self) -> None:
+        reason = "Nothing matches. `esc` clears the filter." if self._filter.value else self._empty
+        self.note.say(None if self._shown else hint(reason))
 
     def _note_move(self) -> None:
         index = self._choices.highlighted
