@@ -23,6 +23,8 @@ async def test_a_segment_is_written_saved_browsed_reverted_and_deleted(shop):
         await user.press("tab")
         await user.paste(" LIKE LIKE")
         await user.sees("✗ syntax error", "Line 1, column")
+        await user.write_query("true AND nme = 'Ada'")
+        await user.sees("no attribute nme. Did you mean name?", "column 10")
         await user.press("ctrl+q")
         await user.sees("The new segment early is not saved")
         await user.press("n")

@@ -18,7 +18,7 @@ class ProfileTable(Grid):
         step: int
 
     def __init__(self) -> None:
-        super().__init__(by_row=True, widest=32)
+        super().__init__(by_row=True, widest=38)
 
     def list(self, entity: str, rows: Sequence[ProfileRow]) -> None:
         names = [ENTITIES[entity].contact, "name", "external_id"]

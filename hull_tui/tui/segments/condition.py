@@ -39,6 +39,7 @@ class ConditionEditor(SqlEditor):
     def __init__(self, text: str, menu: Menu, completer: Completer) -> None:
         super().__init__(text, menu, completer)
         self.language = None  # its grammar knows only whole statements
+        self.highlight_cursor_line = False  # it would paint over the colours of get_line
         self.placeholder = "plan = 'team' AND account.country = 'FR'"
 
     def get_line(self, line_index: int) -> Text:
