@@ -1,5 +1,6 @@
 """The `hull` command. Its modules import the engine only when a command runs, so that --help is quick."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -52,6 +53,8 @@ for module in (settings, running, inspecting, querying, profiles, removing, oper
 
 def main() -> None:
     try:
+        if not all(_is_text(each) for each in [*sys.argv[1:], os.environ.get("HULL_AUTHOR", "")]):
+            raise UsageError("An argument, or HULL_AUTHOR, is not UTF-8 text.", "Check the terminal's encoding.")
         hull(prog_name="hull")
     except HullError as error:
         say(f"Error: {error}")
@@ -59,6 +62,10 @@ def main() -> None:
     except OSError as error:
         say(f"Error: {error}")
         sys.exit(1)
+
+
+def _is_text(argument: str) -> bool:
+    return not any("\ud800" <= letter <= "\udfff" for letter in argument)
 
 
 def _need_terminal(hint: str) -> None:

@@ -10,8 +10,9 @@ from hull_tui.settings.model import SqlImporter
 
 def run(job: Job, undone: Run) -> Outcome:
     job.log("info", f"Undoing run {undone.id}.")
-    # The watermark goes back too, so that the next import reads those rows again.
-    bookmark = job.journal.runs.bookmark(undone.connector, before=undone.id) | {"undid": undone.id}
+    # The watermark goes back too, so that the next import reads those rows again. It never goes forward.
+    then, now = job.journal.runs.bookmark(undone.connector, undone.id), job.journal.runs.bookmark(undone.connector)
+    bookmark = min(then, now, key=lambda each: each.get("started", "")) | {"undid": undone.id}
     warnings = _warnings(job, undone)
     for warning in warnings:
         job.log("warning", warning)

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol, TypeVar
 
 from hull_tui.cancel import Cancel
@@ -17,6 +16,7 @@ from hull_tui.databases.failures import connection_failure
 from hull_tui.databases.tunnel import LOOPBACK, tunnel
 from hull_tui.errors import HullError
 from hull_tui.settings.model import Database
+from hull_tui.settings.readers import expanded
 
 CONNECT_SECONDS = 10
 _GRACE_SECONDS = 1.0
@@ -93,7 +93,7 @@ def authorities(database: Database) -> str:
     name = database.ca_file or ssl.get_default_verify_paths().cafile
     if not name:
         raise connection_failure(database, "this system has no file of certificate authorities", "tls")
-    path = Path(name).expanduser()
+    path = expanded(name)
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
     except OSError as error:

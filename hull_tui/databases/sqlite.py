@@ -13,6 +13,7 @@ from hull_tui.databases.job import Job
 from hull_tui.databases.values import ValueColumn
 from hull_tui.errors import HullError, QueryError, TimedOutError
 from hull_tui.settings.model import Database
+from hull_tui.settings.readers import expanded
 from hull_tui.spool import Column, Kind
 
 _LOCK_WAITS, _LOCK_WAIT_SECONDS = 150, 0.2
@@ -31,7 +32,7 @@ _DECLARED = {
 
 @contextmanager
 def _connect(database: Database, cancel: Cancel) -> Iterator[sqlite3.Connection]:
-    path = Path(database.name).expanduser().absolute()
+    path = expanded(database.name).absolute()
     try:
         connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
     except sqlite3.Error as error:

@@ -7,12 +7,12 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases.failures import UnreachableError, sentence
 from hull_tui.errors import HullError
 from hull_tui.settings.model import Database, Ssh
+from hull_tui.settings.readers import expanded
 
 LOOPBACK = "127.0.0.1"
 
@@ -81,7 +81,7 @@ def _command(database: Database, port: int) -> list[str]:
     if ssh.user:
         command += ["-l", ssh.user]
     if ssh.key_file:
-        command += ["-i", str(Path(ssh.key_file).expanduser())]
+        command += ["-i", str(expanded(ssh.key_file))]
     return [*command, "--", ssh.host]
 
 

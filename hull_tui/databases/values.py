@@ -23,7 +23,7 @@ def quoted(text: str) -> str:
 
 
 def double_text(value: float) -> str:
-    text = repr(value)
+    text = repr(value).removesuffix(".0")  # in a column of mixed types, 42.0 must be the id 42
     return _NOT_FINITE.get(text, text)
 
 

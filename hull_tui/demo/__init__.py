@@ -10,13 +10,14 @@ from hull_tui.cancel import Cancel
 from hull_tui.demo.shop import create_shop
 from hull_tui.errors import HullError, UsageError
 from hull_tui.settings.files import parse_document
+from hull_tui.settings.readers import expanded
 from hull_tui.workspace import Workspace
 from hull_tui.workspace.folder import DEMO_MARK, prepare
 
 
 def build(folder: Path) -> Workspace:
     """Fill an empty folder. One that holds the demo already is opened as it was left."""
-    folder = folder.expanduser().absolute()
+    folder = expanded(folder).absolute()
     mark = folder / DEMO_MARK
     if not mark.exists() and folder.is_dir() and any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty, so the demo will not use it.", "Leave out --workspace.")

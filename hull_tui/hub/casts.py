@@ -83,6 +83,13 @@ def misfit(values: Values, kind: Kind) -> str:
 
 
 def _fits(value: str, source: Kind, target: Kind) -> str:
+    if source is Kind.TEXT and target in (Kind.FLOAT, Kind.TIMESTAMP):
+        own_spelling = as_text(f"TRY_CAST({value} AS {ValueType(target).sql})", target)
+        return f"{own_spelling} = {value} OR {_fits_as_written(value, source, target)}"
+    return _fits_as_written(value, source, target)
+
+
+def _fits_as_written(value: str, source: Kind, target: Kind) -> str:
     if target in _NUMBERS:
         digits = _digits(value, source)
         plain = f"regexp_full_match({digits}, '{_PLAIN_NUMBER}')"

@@ -12,10 +12,14 @@ from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 from hull_tui.settings.parsing import nearest
 
+# They quote values. The segments are evaluated afresh, since the hub has changed.
+_FORGET_SEGMENT_ERRORS = "UPDATE store.segments SET error = '', seq = 0 WHERE error != ''"
+
 
 @dataclass(frozen=True)
 class Person:
     hull_ids: list[int]  # theirs, then those of profiles that were merged into it
+    hosts: list[int]  # others, whom they were merged into until an undo
     identifiers: list[tuple[str, str]]  # (external_id, contact or anonymous_id; its value), past ones too
     events: int
 
@@ -26,7 +30,11 @@ def person(session: Session, hull_id: int) -> Person:
     held = f"""SELECT hull_id, 'external_id' AS field, external_id AS value FROM {USERS.table}
                UNION ALL SELECT hull_id, 'contact', contact FROM {USERS.table}
                UNION ALL SELECT hull_id, 'anonymous_id', unnest(anonymous_ids) FROM {USERS.table}"""
-    past = f"store.history WHERE entity = 'users' AND hull_id IN {ids} AND field"
+    # What an undo took away was a mistake, and may well be someone else's.
+    undos = "SELECT seq FROM store.commits WHERE outcome ->> '$.bookmark.undid' IS NOT NULL"
+    recorded = f"store.history WHERE entity = 'users' AND hull_id IN {ids}"
+    past = f"{recorded} AND seq NOT IN ({undos}) AND field"
+    hosts = [int(old) for (old,) in session.run(f"SELECT DISTINCT old FROM {recorded} AND field = 'merged_into'")]
     session.table(
         "theirs",
         f"""SELECT field, value FROM ({held}) WHERE hull_id = {hull_id}
@@ -38,7 +46,7 @@ def person(session: Session, hull_id: int) -> Person:
         EXCEPT SELECT field, value FROM ({held}) SEMI JOIN theirs USING (field, value) WHERE hull_id != {hull_id}
         ORDER BY field DESC, value""")
     events = session.one(f"SELECT count(*) FROM store.events WHERE user_id = {hull_id}")
-    return Person(ids, identifiers, events)
+    return Person(ids, [each for each in hosts if each not in ids], identifiers, events)
 
 
 def erase(commit: Commit, whom: Person) -> None:
@@ -46,7 +54,12 @@ def erase(commit: Commit, whom: Person) -> None:
     for identifier, value in whom.identifiers:
         session.run(f"INSERT INTO store.erased SELECT {digest(session, identifier, literal(value))}")
     events = f"SELECT hull_id FROM store.events WHERE user_id = {ids[0]}"
+    theirs = f"""FROM store.history t WHERE t.entity = 'users' AND t.hull_id IN {ids}
+                 AND t.field = h.field AND t.old = h.old AND t.old_stamp = h.old_stamp"""
     session.run(f"""
+        UPDATE store.history h SET old = NULL WHERE entity = 'users' AND hull_id IN {[0, *whom.hosts]}
+            AND (field = 'anonymous_ids' OR EXISTS ({theirs}));
+        {_FORGET_SEGMENT_ERRORS};
         INSERT INTO store.tombstones VALUES ('users', {commit.seq}, {ids[0]}, NULL);
         INSERT INTO store.tombstones SELECT 'events', {commit.seq}, hull_id, NULL FROM ({events});
         DELETE FROM store.event_history WHERE user_id IN {ids} OR hull_id IN ({events});
@@ -54,6 +67,12 @@ def erase(commit: Commit, whom: Person) -> None:
         DELETE FROM store.history WHERE entity = 'users' AND hull_id IN {ids}""")
     for part in parts_of(USERS, attributes_of(session, USERS)):
         session.run(f"DELETE FROM {part.table} WHERE hull_id = {ids[0]}")
+
+
+def removed_among(session: Session, hull_ids: set[int]) -> set[int]:
+    """Those that an undo or an erasure has removed."""
+    removed = f"entity = 'users' AND merged_into IS NULL AND hull_id IN {[0, *hull_ids]}"
+    return {hull_id for (hull_id,) in session.run(f"SELECT hull_id FROM store.tombstones WHERE {removed}")}
 
 
 def drop_attribute(commit: Commit, entity: Entity, name: str) -> list[str]:
@@ -67,6 +86,7 @@ def drop_attribute(commit: Commit, entity: Entity, name: str) -> list[str]:
     table, column = entity.part(attribute.part), attribute.column
     writers = commit.others_who_wrote(column, table)
     session.run(f"""
+        {_FORGET_SEGMENT_ERRORS};
         ALTER TABLE {table} DROP COLUMN {column};
         ALTER TABLE {table} DROP COLUMN {column}_stamp;
         DELETE FROM store.history WHERE entity = '{entity.name}' AND field = '{column}';

@@ -4,7 +4,7 @@ from hull_tui.hub.casts import Values
 from hull_tui.hub.commits import Commit
 from hull_tui.hub.folding import folded, in_order
 from hull_tui.hub.history import rewrite_events
-from hull_tui.hub.properties import keys_named, keys_of, members_of, only, packed, repacked
+from hull_tui.hub.properties import keys_named, keys_of, members_of, only, packed, repacked, untyped
 from hull_tui.hub.schema import AFTER_NAME
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
@@ -106,7 +106,7 @@ def _pair_agreeing(session: Session) -> int:
     """
     # An event_id counts as one more property: two that differ keep events apart, and a missing one does not.
     own_id = f"CASE WHEN event_id IS NOT NULL THEN ['id' || {AFTER_NAME} || event_id] END"
-    members = f"list_concat({members_of('properties')}, {own_id})"
+    members = f"list_concat({untyped(members_of('properties'))}, {own_id})"
     described = f"{_MOMENT}, {members} AS members, {keys_of('members')} AS keys"
     if not session.table("olds", f"SELECT hull_id AS id, {described} FROM candidates"):
         return 0

@@ -1,7 +1,7 @@
 """Carrying out the table `merges`: the survivor's values win, and the others fill its gaps."""
 
 from hull_tui.hub.commits import Commit
-from hull_tui.hub.history import rewrite, rewrite_events
+from hull_tui.hub.history import record, rewrite, rewrite_events
 from hull_tui.hub.properties import packed
 from hull_tui.hub.schema import USERS, Attribute, Entity, attributes_of, parts_of
 from hull_tui.hub.sql import literal
@@ -30,6 +30,8 @@ def merge(commit: Commit, entity: Entity, attributes: dict[str, Attribute]) -> i
             kept += [f"{commit.seq} AS changed_seq", f"{commit.now} AS updated_at"]
         combined = f"SELECT {', '.join(kept)} FROM merging JOIN {part.table} USING (hull_id) GROUP BY survivor"
         rewrite(commit, part, combined, removing="SELECT loser FROM merges")
+    # Unlike the tombstone, this outlasts a split, so that an erasure finds where the loser's values have been.
+    record(commit, entity.name, "SELECT loser, 'merged_into', CAST(survivor AS VARCHAR), NULL, NULL, NULL FROM merges")
     session.run(f"INSERT INTO store.tombstones SELECT '{entity.name}', {commit.seq}, loser, survivor FROM merges")
     return count
 

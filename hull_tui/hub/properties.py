@@ -28,6 +28,15 @@ def members_of(properties: str) -> str:
     return f"coalesce(string_split(nullif({properties}, ''), {BETWEEN_ITEMS}), [])"
 
 
+def untyped(members: str) -> str:
+    """Spelled the same whichever type a value had. One odd row can turn a whole column into text."""
+    value = f"replace(split_part(one, {AFTER_NAME}, 2), '\"', '')"
+    time = rf"regexp_replace({value}, '^(\d+-\d\d-\d\d)[T ]([\d:.]+)(Z|\+00(:00)?)?$', '\1 \2')"
+    number = rf"regexp_replace({time}, '^([-\d: ]+)(\.0*|(\.\d*?)0+)$', '\1\3')"
+    flag = f"CASE {value} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {number} END"
+    return f"list_transform({members}, lambda one: split_part(one, {AFTER_NAME}, 1) || {AFTER_NAME} || {flag})"
+
+
 def keys_of(members: str) -> str:
     return f"list_transform({members}, lambda member: split_part(member, {AFTER_NAME}, 1))"
 

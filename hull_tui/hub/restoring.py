@@ -4,7 +4,8 @@ from hull_tui.hub.attributes import retype, save_catalog
 from hull_tui.hub.casts import Values, cast, first_holding
 from hull_tui.hub.commits import Commit
 from hull_tui.hub.history import rewrite
-from hull_tui.hub.schema import Attribute, Entity, Part, attributes_of, parts_of
+from hull_tui.hub.lookup import living_heirs
+from hull_tui.hub.schema import ACCOUNTS, USERS, Attribute, Entity, Part, attributes_of, parts_of
 from hull_tui.hub.values import TEXT
 from hull_tui.spool import Kind
 
@@ -31,6 +32,12 @@ def restore(commit: Commit, entity: Entity) -> None:
     """Apply the table `restoring` (hull_id, field, old, old_stamp). A profile that is gone comes back."""
     session = commit.session
     attributes = attributes_of(session, entity)
+    if entity is USERS:
+        # The account that a link went to may have been merged, or removed, since.
+        session.run(f"""
+            UPDATE restoring
+            SET old = (SELECT heir FROM {living_heirs(ACCOUNTS)} WHERE former = TRY_CAST(old AS BIGINT))
+            WHERE field = 'account_id' AND TRY_CAST(old AS BIGINT) NOT IN (SELECT hull_id FROM {ACCOUNTS.table})""")
     by_column = {attribute.column: attribute for attribute in attributes.values()}
     fields = {field for (field,) in session.run("SELECT DISTINCT field FROM restoring")}
     # In slices, since DuckDB cannot spill the aggregate that gathers a profile's values.

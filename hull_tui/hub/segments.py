@@ -25,7 +25,7 @@ class State:
     entity: str
     condition: str
     attributes: str  # a digest of their names and types, which change what a condition means
-    seq: int  # 0 until it has been evaluated whole
+    seq: int  # the commit that it has caught up with, or failed at
     clock: float | None  # when, if its condition is on time
     error: str
 
@@ -47,8 +47,7 @@ def are_due(session: Session, segments: Mapping[str, Segment], clock_seconds: fl
     }:
         return True
     return any(
-        (each.seq < newest and not each.error) or (each.clock and each.clock < time.time() - clock_seconds)
-        for each in known.values()
+        each.seq < newest or (each.clock and each.clock < time.time() - clock_seconds) for each in known.values()
     )
 
 
@@ -97,7 +96,7 @@ def evaluate(
         try:
             evaluated.append(_evaluate(session, state, newest, quick))
         except QueryError as error:
-            evaluated.append(replace(state, seq=0, clock=None, error=str(error)))
+            evaluated.append(replace(state, seq=newest, clock=None, error=str(error)))
             if session.in_transaction:
                 break
     return evaluated

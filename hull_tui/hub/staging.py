@@ -6,7 +6,6 @@ special column (NULL where the query lacks it), and one column for each other va
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from hull_tui.hub import identifiers, times
 from hull_tui.hub.casts import Values, cast, decimal_size, first_holding
@@ -66,7 +65,7 @@ def stage(session: Session, spool: Spool, rules: Rules, scratch: bool = False) -
                     FROM (SELECT *, {", ".join(cleaned)} FROM {_reader(spool, types)})))
         TO {literal(str(file))} (compression uncompressed, dictionary_size_limit 0, write_bloom_filter false,
                                  row_group_size {_row_group_size(spool)})""")
-    session.view("stage", f"FROM read_parquet({_pattern(file)}, file_row_number = true, hive_partitioning = false)")
+    session.view("stage", f"FROM read_parquet({literal(str(file))}, file_row_number = true, hive_partitioning = false)")
 
     values, shown = {}, [name if name in renamed.values() else f"NULL::VARCHAR AS {name}" for name in _SPECIAL]
     for name, (column, kind) in others.items():
@@ -101,17 +100,12 @@ def _row_group_size(spool: Spool) -> int:
     return min(max(12_000_000 // row_bytes, 2048), 122_880)
 
 
-def _pattern(file: Path) -> str:
-    """DuckDB reads a path as a pattern, and a workspace's folder may be named anything."""
-    return literal("".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(file)))
-
-
 def _reader(spool: Spool, types: dict[str, str]) -> str:
     columns = {f"c{number}": types.get(f"c{number}", "VARCHAR") for number in range(len(spool.columns))}
     if not spool.rows:
         return f"(SELECT {', '.join(f'NULL::{sql} AS {name}' for name, sql in columns.items())} LIMIT 0)"
     line = max(2_000_000, spool.longest_row + 1024)
-    return f"""read_csv({_pattern(spool.path)}, columns = {columns}, auto_detect = false, header = false,
+    return f"""read_csv({literal(str(spool.path))}, columns = {columns}, auto_detect = false, header = false,
         delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false, hive_partitioning = false,
         max_line_size = {line}, buffer_size = {max(8_000_000, 2 * line)})"""
 

@@ -10,6 +10,7 @@ from hull_tui.hub.restoring import make_room_for_old_values, narrow_again, resto
 from hull_tui.hub.schema import ACCOUNTS, ENTITIES, USERS, Entity, all_parts, attributes_of, parts_of
 from hull_tui.hub.session import Session
 
+_IDENTIFIERS = ["external_id", "contact", "anonymous_ids"]
 COUNTS = ("restored", "kept", "removed", "split")
 
 
@@ -37,6 +38,7 @@ def undo(commit: Commit, seq: int) -> dict[str, int]:
     counts.update(_undo_events(commit, seq))
     for entity in (USERS, ACCOUNTS):
         counts.update(_remove_created(commit, entity, seq))
+        counts.update(_take_back_leftovers(commit, entity, seq))
     for entity in ENTITIES.values():
         narrow_again(commit, entity, seq)
     return dict(counts)
@@ -66,12 +68,6 @@ def _restore_values(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
         restored += session.one(f"""
             INSERT INTO restoring SELECT hull_id, field, old, old_stamp FROM changes JOIN {part.table} USING (hull_id)
             WHERE field IN {list(part.columns)} AND new_stamp IS NOT DISTINCT FROM CASE field {stamp} END""")
-    if entity is USERS:
-        # The account that a link went to may have been merged, or removed, since.
-        session.run(f"""
-            UPDATE restoring
-            SET old = (SELECT heir FROM {living_heirs(ACCOUNTS)} WHERE former = TRY_CAST(old AS BIGINT))
-            WHERE field = 'account_id' AND TRY_CAST(old AS BIGINT) NOT IN (SELECT hull_id FROM {ACCOUNTS.table})""")
     restore(commit, entity)
     session.run(f"DELETE FROM store.tombstones WHERE entity = '{entity.name}' AND hull_id IN (FROM losers)")
     return {"restored": restored, "kept": changed - restored, "split": split}
@@ -103,13 +99,18 @@ def _undo_events(commit: Commit, seq: int) -> dict[str, int]:
     session.run(
         f"INSERT INTO store.tombstones SELECT 'events', {commit.seq}, hull_id, NULL FROM store.events WHERE {doomed}"
     )
+    session.run(f"DELETE FROM store.event_history WHERE hull_id IN (SELECT hull_id FROM store.events WHERE {doomed})")
     removed = session.one(f"DELETE FROM store.events WHERE {doomed}")
+    # So that undoing a later run too goes back past this one's version.
+    session.run(f"""
+        UPDATE store.event_history h SET properties = e.properties, timestamp = e.timestamp, written_seq = e.written_seq
+        FROM earlier e WHERE h.hull_id = e.hull_id AND h.written_seq = {seq} AND h.seq < {commit.seq}""")
     kept = changed - restored + session.one(f"SELECT count(*) FROM store.events WHERE created_seq = {seq}")
     return {"restored": restored, "kept": kept, "removed": removed}
 
 
 def _remove_created(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
-    """A profile that something else has touched stays, with its identifiers but without this commit's values."""
+    """A profile that something else has touched stays, with its identifiers."""
     session = commit.session
     attributes = attributes_of(session, entity)
     parts = parts_of(entity, attributes)
@@ -126,14 +127,37 @@ def _remove_created(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
         session.run(f"DELETE FROM {part.table} WHERE hull_id IN (FROM doomed)")
     session.run(f"INSERT INTO store.tombstones SELECT '{entity.name}', {commit.seq}, hull_id, NULL FROM doomed")
 
-    kept = session.table("staying", f"SELECT hull_id FROM {entity.table} WHERE created_seq = {seq}")
-    session.run("CREATE OR REPLACE TEMP TABLE restoring (hull_id BIGINT, field VARCHAR, old VARCHAR, old_stamp BIGINT)")
-    restored = 0
-    for part in parts if kept else []:
-        for column in part.columns.keys() - {"external_id", "contact", "anonymous_ids"}:
-            restored += session.one(f"""
-                INSERT INTO restoring SELECT hull_id, '{column}', NULL, NULL
-                FROM {part.table} SEMI JOIN staying USING (hull_id)
-                WHERE {seq_of(f"{column}_stamp")} = {seq}""")
+    # Their past would otherwise outlive them, where no erasure could find it.
+    session.run(f"DELETE FROM store.history WHERE entity = '{entity.name}' AND hull_id IN (FROM doomed)")
+    return {"kept": session.one(f"SELECT count(*) FROM {entity.table} WHERE created_seq = {seq}"), "removed": removed}
+
+
+def _take_back_leftovers(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
+    """The commit's values that remain: on profiles that it created, carried over by later merges, and in history."""
+    session = commit.session
+    if commit.seq == seq + 1:
+        return {}
+    recorded = f"FROM store.history WHERE entity = '{entity.name}' AND seq = {seq} AND {seq_of('new_stamp')} = {seq}"
+    session.table(
+        "forerunners",
+        f"""SELECT hull_id, field, old, old_stamp {recorded} UNION ALL
+            SELECT DISTINCT ON (heir, field) heir, field, old, old_stamp
+            FROM ({recorded}) JOIN {living_heirs(entity)} ON former = hull_id
+            WHERE (heir, field) NOT IN (SELECT (hull_id, field) {recorded})""",
+    )
+    session.run("CREATE OR REPLACE TEMP TABLE left_over (hull_id BIGINT, field VARCHAR)")
+    for part in parts_of(entity, attributes_of(session, entity)):
+        for column in part.columns.keys() - _IDENTIFIERS:
+            stamped = f"{seq_of(f'{column}_stamp')} = {seq}"
+            session.run(f"INSERT INTO left_over SELECT hull_id, '{column}' FROM {part.table} WHERE {stamped}")
+    restored = session.table("restoring", "FROM left_over LEFT JOIN forerunners USING (hull_id, field)")
+    # So that undoing a later run too goes back past this one's values.
+    later = f"h.entity = '{entity.name}' AND h.seq > {seq} AND h.seq < {commit.seq} AND h.field NOT IN {_IDENTIFIERS}"
+    before = "FROM forerunners f WHERE f.hull_id = h.hull_id AND f.field = h.field"
+    session.run(f"""
+        UPDATE store.history h SET old = (SELECT min(old) {before}), old_stamp = (SELECT min(old_stamp) {before})
+        WHERE {later} AND {seq_of("h.old_stamp")} = {seq};
+        UPDATE store.history h SET new_stamp = (SELECT min(old_stamp) {before})
+        WHERE {later} AND {seq_of("h.new_stamp")} = {seq}""")
     restore(commit, entity)
-    return {"restored": restored, "kept": kept, "removed": removed}
+    return {"restored": restored}

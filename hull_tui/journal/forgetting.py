@@ -1,6 +1,7 @@
 """What the journal lets go of: old records, and whatever quotes an erased person or a dropped attribute."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -9,6 +10,7 @@ from hull_tui.journal.store import Store, stamp
 from hull_tui.settings.model import Limits
 
 _IDENTIFYING = ("external_id", "email", "anonymous_id")
+_QUOTATION = r"""(?s:(?<=such as ).*(?=, would turn|\)\. If the two)|(?<!\w)'.*'(?!\w)|(?<=: )".*")"""
 
 
 class Forgetting:
@@ -31,17 +33,14 @@ class Forgetting:
                 "UPDATE runs SET report = json_remove(report, '$.attributes') WHERE finished < ?", stamp(run)
             )
 
-    def person(self, hull_ids: list[int], identifiers: set[str], emails: set[str]) -> None:
+    def person(self, hull_ids: set[int], identifiers: set[str], emails: set[str]) -> None:
         """`identifiers` are as sources spell them, in lower case."""
         with self._store.transaction():
             for run, row, data in self._store.run("SELECT run, row, data FROM rejects"):
                 named = {_plain(value) for key, value in json.loads(data).items() if key in _IDENTIFYING}
                 if named & identifiers or any(email in data.lower() for email in emails):
                     self._store.run("DELETE FROM rejects WHERE run = ? AND row = ?", run, row)
-            for email in emails:
-                for table, column in (("logs", "message"), ("runs", "error")):
-                    erased = f"{column} = replace({column}, ?1, '(erased)') WHERE instr({column}, ?1)"
-                    self._store.run(f"UPDATE {table} SET {erased}", email)
+            self._drop_quotations(emails)
             self._drop_samples(lambda line, sample: line["entity"] == "users" and sample["hull_id"] in hull_ids)
 
     def attribute(self, entity: str, name: str) -> None:
@@ -52,21 +51,37 @@ class Forgetting:
                     self._store.run(
                         "UPDATE rejects SET data = ? WHERE run = ? AND row = ?", json.dumps(values), run, row
                     )
+            self._drop_quotations(set())
             self._drop_samples(lambda line, _: (line["entity"], line["name"]) == (entity, name))
+
+    def sampled_users(self) -> set[int]:
+        lines = [line for _, report in self._sampled_reports() for line in report.get("attributes", [])]
+        return {sample["hull_id"] for line in lines if line["entity"] == "users" for sample in line["samples"]}
 
     def shred(self) -> None:
         """Deleted rows stay in SQLite's files until these are written anew."""
         self._store.run("VACUUM")
         self._store.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def _drop_quotations(self, emails: set[str]) -> None:
+        """Nothing says whose value a message quotes, so all of them go."""
+        quotation = re.compile("|".join([*map(re.escape, emails), _QUOTATION]))
+        for table, column, which in (("logs", "message", "level != 'info'"), ("runs", "error", "error != ''")):
+            for number, text in self._store.run(f"SELECT id, {column} FROM {table} WHERE {which}"):
+                if quotation.search(text):
+                    self._store.run(f"UPDATE {table} SET {column} = ? WHERE id = ?", quotation.sub("…", text), number)
+
+    def _sampled_reports(self) -> list[tuple[int, dict[str, Any]]]:
+        found = self._store.run("""SELECT id, report FROM runs WHERE instr(report, '"hull_id"')""")
+        return [(run, json.loads(text)) for run, text in found]
+
     def _drop_samples(self, is_doomed: Callable[[dict[str, Any], dict[str, Any]], bool]) -> None:
-        for run, text in self._store.run("SELECT id, report FROM runs WHERE instr(report, '\"hull_id\"')"):
-            report = json.loads(text)
+        for run, report in self._sampled_reports():
             for line in report.get("attributes", []):
                 line["samples"] = [sample for sample in line["samples"] if not is_doomed(line, sample)]
             self._store.run("UPDATE runs SET report = ?1 WHERE id = ?2 AND report != ?1", json.dumps(report), run)
 
 
 def _plain(value: object) -> str:
-    text = str(value).strip().lower()
+    text = str(value).strip().strip("{}").lower()
     return text.rstrip("0").rstrip(".") if text.replace(".", "", 1).isdigit() and "." in text else text

@@ -27,6 +27,7 @@ _HOST = Text(
     pattern=r"/.*|\w[\w.\\-]*|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*",
     expected="a host name, an address or a socket path, without scheme, login or port",
 )
+_DATABASE_NAME = Text(pattern=r"(?!.*://).*", expected="a name or a file's path, not a URL")
 _PORT = Whole(1, 65535, optional=True)
 _VARIABLE = Text(pattern=r"[A-Za-z_][A-Za-z0-9_]*", expected="the name of an environment variable, not the password")
 
@@ -44,7 +45,7 @@ class Database:
     type: str = setting("Database type", _ENGINE, "postgres", CONNECTION, "The kind of server.")
     host: str = setting("Host", _HOST, "localhost", CONNECTION, "A name, an address or a socket path.", True)
     port: int | None = setting("Port", _PORT, None, CONNECTION, "Empty for the engine's usual port.", True)
-    name: str = setting("Database name", Text(), "", CONNECTION, "For SQLite, the path of the file.")
+    name: str = setting("Database name", _DATABASE_NAME, "", CONNECTION, "For SQLite, the path of the file.")
     timezone: str = setting("Time zone", Zone(), "UTC", CONNECTION, "The zone of values that carry none.")
     user: str = setting("User", Text(), "", LOGIN, "The login on the database server.", True)
     password_env: str = setting(

@@ -6,6 +6,7 @@ ValueError with the rest of a sentence. That never quotes the value: it may be a
 
 import ipaddress
 import json
+import os
 import re
 import zoneinfo
 from contextlib import suppress
@@ -164,6 +165,11 @@ def _json(text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError):
         raise ValueError("starts like JSON, but is not") from None
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` replaced. Path.expanduser raises for a user who does not exist."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def anchored(file: str, folder: Path) -> str:

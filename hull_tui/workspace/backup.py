@@ -9,12 +9,13 @@ from hull_tui.errors import UsageError
 from hull_tui.hub import Hub
 from hull_tui.journal import Journal
 from hull_tui.settings.model import ConnectorSettings
+from hull_tui.settings.readers import expanded
 from hull_tui.workspace.configuration import Configuration
 from hull_tui.workspace.folder import JOURNAL, prepare
 
 
 def back_up(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: Callable[[], None]) -> None:
-    target = target.expanduser()
+    target = expanded(target)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{target} is not empty.", "Name a new or empty folder.")
     target = prepare(target)

@@ -7,6 +7,7 @@ import platformdirs
 
 from hull_tui.errors import SettingsError, UsageError
 from hull_tui.settings.model import ConnectorSettings, Database, Settings, SqlImporter
+from hull_tui.settings.readers import expanded
 
 DEMO_MARK = "this-is-the-demo"
 JOURNAL = "journal.sqlite"
@@ -27,7 +28,10 @@ def demo_folder() -> Path:
 
 def prepare(folder: Path) -> Path:
     """Create the folder if need be, private to its owner."""
-    folder = folder.expanduser().absolute()
+    folder = expanded(folder).absolute()
+    # DuckDB would read these as a pattern, or as options.
+    if not str(folder).isprintable() or set(folder.as_posix()) & set("*?[\\"):
+        raise UsageError(f"Cannot use {folder} as a workspace.", "Choose a path of plain text, without *, ?, [ or \\.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (folder / JOURNAL).exists():

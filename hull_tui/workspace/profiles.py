@@ -11,7 +11,8 @@ from hull_tui.hub.commits import Commit, Origin, Outcome
 from hull_tui.hub.lookup import find_one
 from hull_tui.hub.schema import ENTITIES
 from hull_tui.journal import Journal
-from hull_tui.settings.model import FirehoseExporter, Outgoing, SqlImporter, Webhook
+from hull_tui.journal.revisions import Revision
+from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, SqlImporter, Webhook
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Profiles:
             person = erasing.person(session, hull_id)
             if not dry:
                 # The journal goes first: were the hub first, a crash between them could not be mended by trying again.
-                self._forget(person)
+                self._forget(person, erasing.removed_among(session, self._journal.forgetting.sampled_users()))
                 self._hub.rewrite_on_close()
                 with session.transaction():
                     commit = Commit(session, Origin())
@@ -70,12 +71,13 @@ class Profiles:
             self._hub.rewrite_on_close()
         return writers
 
-    def _forget(self, person: erasing.Person) -> None:
+    def _forget(self, person: erasing.Person, removed: set[int]) -> None:
+        """One of the `removed` profiles may have been theirs, and nothing is left to tell by."""
         values = {value for _, value in person.identifiers}
         prefixes = {"", *(each.id_prefix for each in self._journal.revisions.current(SqlImporter).values())}
         as_read = {value.removeprefix(prefix).lower() for value in values for prefix in prefixes}
         emails = {value for identifier, value in person.identifiers if identifier == "contact"}
-        self._journal.forgetting.person(person.hull_ids, as_read, emails)
+        self._journal.forgetting.person({*person.hull_ids, *person.hosts, *removed}, as_read, emails)
         self._journal.inbox.erase(values, set(person.hull_ids))
         self._journal.outbox.erase(set(person.hull_ids))
         self._journal.forgetting.shred()
@@ -86,6 +88,12 @@ class Profiles:
             settings = next(each.settings for each in self._journal.revisions.of(name) if each.settings)
             if not isinstance(settings, Outgoing) or all(run.dry for run in self._journal.runs.recent(name)):
                 continue
+            places = dict.fromkeys(filter(None, map(_place, self._journal.revisions.of(name))))
+            sentences += [
+                f"{name} once wrote to {each}. Delete the person there yourself."
+                for each in places
+                if each != _place(newest) and newest.settings
+            ]
             if newest.settings is None:
                 sentences.append(f"{name} was removed, so delete the person at its destination yourself.")
             elif isinstance(settings, FirehoseExporter):
@@ -96,3 +104,11 @@ class Profiles:
                 nudge = nudge if newest.active else " It is inactive, so activate it first."
                 sentences.append(f"{name} may hold them until its next delivery, which {act}.{nudge}")
         return sentences
+
+
+def _place(revision: Revision) -> str:
+    settings = revision.settings
+    if isinstance(settings, PostgresExporter) and settings.database.name:
+        tables = f"{settings.schema}.{settings.user_table} and {settings.event_table}"
+        return f"{tables} in {settings.database.name} on {settings.database.host}"
+    return settings.url if isinstance(settings, Webhook | FirehoseExporter) else ""

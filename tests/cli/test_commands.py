@@ -67,6 +67,8 @@ def test_from_a_settings_file_to_profiles_and_back(postgres, tmp_path):
         (["activate", "users", "--drop-backlog"], "webhook"),
         (["profile", "nobody"], "nobody"),
         (["serve", "--listen", "x"], "--listen"),
+        (["status", "--workspace", "a[1]"], "without"),
+        (["logs", "--grep", "caf\udce9"], "UTF-8"),
         ([], "terminal"),
     ],
 )

@@ -117,4 +117,34 @@ def test_created_at_is_the_attribute_while_that_is_a_time(export, postgres):
     assert export.users("created_at = updated_at") == [False, True]
     export.space.load("users", "SELECT 2 AS external_id, 'long ago' AS created_at")
     export.deliver()
-    assert export.users("created_at = updated_at, traits_created_at")[0] == (True, "2020-05-01")
+    assert export.users("created_at = '2020-05-01 00:00Z', traits_created_at") == [
+        (True, "2020-05-01"),
+        (False, "long ago"),
+    ]
+
+
+def test_a_users_own_column_named_overflow_is_not_written(space, export):
+    space.load("users", "SELECT 'u1' AS external_id, 1 AS seats")
+    export.deliver()
+    export.sql("ALTER TABLE hullusers ADD overflow jsonb; UPDATE hullusers SET overflow = '[1]'")
+    space.load("users", "SELECT 'u1' AS external_id, 2 AS seats")
+    export.deliver()
+    assert export.users("seats, overflow") == [(2, [1])]
+
+
+def test_a_column_that_a_user_retyped_is_warned_of_while_it_lasts(space, export):
+    space.load("users", "SELECT 'u1' AS external_id, 'x' AS token")
+    export.deliver()
+    export.sql("ALTER TABLE hullusers ALTER token TYPE varchar(200)")
+    for _ in range(2):
+        export.deliver()
+        assert "hullusers.token was given another type" in export.status()[1]
+    export.sql("ALTER TABLE hullusers DROP token")
+    export.deliver()
+    assert export.status()[0] == "ok"
+
+
+def test_created_at_may_be_iso_text(space, export):
+    space.load("users", "SELECT 'u1' AS external_id, '2020-05-01T02:00:00+02:00' AS created_at")
+    export.deliver()
+    assert export.users("created_at = '2020-05-01 00:00Z', traits_created_at") == [(True, "2020-05-01T02:00:00+02:00")]

@@ -84,3 +84,51 @@ def test_a_profile_says_who_set_each_value_and_what_it_was(space):
     plans = [(each.value, each.source.connector, each.source.run) for each in profile.versions["plan"]]
     assert plans == [("team", "billing", run.id), ("starter", "product", run.id - 1)]
     assert [(each.known_as, each.source.run) for each in profile.merges] == [("ada@x.example", run.id)]
+
+
+def imported(space, *rows, name="users"):
+    """From a table, so that the values are in no revision."""
+    space.source(f"DROP TABLE IF EXISTS t; CREATE TABLE t AS {values('external_id email note', *rows)}")
+    return space.attempt("users", "SELECT * FROM t", name)
+
+
+def test_an_email_that_an_undo_took_away_is_not_blocked(space):
+    imported(space, [1, "ada@x.example", None])
+    space.workspace.undo(imported(space, [1, "bo@x.example", None], name="crm").id, Cancel())
+    assert erase(space, "ada@x.example").identifiers == ["1", "ada@x.example"]
+
+
+def test_no_trace_stays_with_a_profile_that_an_undo_removed(space):
+    runs = [imported(space, ["u1", f"zq{n}@x.example", f"private-{n}"]) for n in range(2)]
+    for run in reversed(runs):
+        space.workspace.undo(run.id, Cancel())
+    imported(space, ["u1", "zq1@x.example", None])
+    erase(space, "u1")
+    assert traces(space, "zq0", "zq1", "private-") == []
+
+
+def test_no_trace_stays_with_someone_they_were_wrongly_merged_into(space):
+    imported(space, ["u1", None, None], [None, "zq@x.example", "private-1"])
+    space.workspace.undo(imported(space, ["u1", "zq@x.example", None], name="crm").id, Cancel())
+    erase(space, "zq@x.example")
+    assert traces(space, "zq@", "private-") == []
+    assert space.column("SELECT external_id FROM users") == ["u1"]
+
+
+def test_values_that_errors_quote_go_and_a_segment_that_they_broke_recovers(space):
+    space.load("users", "SELECT 'u2' AS external_id, 5 AS note", "app")
+    assert imported(space, ["u1", None, "private-1"]).status == "held"
+    space.segment("numbered", "note::INT > 0")
+    space.workspace.sync("users", Cancel(), force=True)
+    erase(space, "u1")
+    assert traces(space, "private-") == []
+    assert [(each.error, each.members) for each in space.workspace.segments.statuses(Cancel())] == [("", 1)]
+
+
+def test_erasure_names_tables_that_an_exporter_no_longer_writes(pg_space):
+    pg_space.load("users", "SELECT 'u1' AS external_id")
+    pg_space.save("warehouse", kind="postgres_exporter", database=pg_space.database)
+    pg_space.workspace.sync("warehouse", Cancel())
+    pg_space.save("warehouse", kind="postgres_exporter", database=pg_space.database, user_table="people")
+    former, current = erase(pg_space, "u1").destinations
+    assert ("public.hullusers" in former, "next delivery" in current) == (True, True)

@@ -91,3 +91,14 @@ def test_properties_keep_every_digit_and_character_through_an_update(pg_space):
             "more": True,
         }
     ]
+
+
+@pytest.mark.parametrize(
+    ("declared", "value"), [("DATETIME", "'2026-01-01 10:00:00'"), ("", "10"), ("DECIMAL", "10.5"), ("BOOLEAN", "1")]
+)
+def test_a_row_that_turns_a_column_into_text_doubles_no_other(space, declared, value):
+    space.source(f"CREATE TABLE t (n, paid {declared}); INSERT INTO t VALUES (1, {value})")
+    sql = "SELECT 'u1' AS external_id, 'Paid' AS event, n AS timestamp, paid FROM t"
+    space.load("events", sql)
+    space.source("INSERT INTO t VALUES (2, 'n/a')")
+    assert space.load("events", sql)["created"] == 1

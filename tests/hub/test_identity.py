@@ -137,3 +137,8 @@ def test_wrong_columns_fail_the_run_by_name(pg_space, entity, columns, named):
     assert run.status == "failed"
     assert named in run.error
     assert pg_space.column("SELECT count(*) FROM users") == [0]
+
+
+def test_a_whole_float_among_text_ids_is_the_same_id(space):
+    space.load("users", values("external_id", [42]))
+    assert space.load("users", values("external_id", [42.0], ["abc"])) == {"unchanged": 1, "created": 1}

@@ -155,3 +155,40 @@ def test_history_past_its_retention_goes_but_each_values_writer_stays(space):
         space.load("users", values("external_id plan", ["u1", None]), "crm")
         assert not session.any("store.history")
     assert space.column("SELECT plan FROM users") == ["team"]
+
+
+def test_undoing_oldest_first_brings_back_no_undone_value(space):
+    space.load("users", values("external_id plan", ["u1", "good"]))
+    bad = [space.attempt("users", values("external_id plan", ["u1", plan], ["u2", plan])) for plan in ("bad", "worse")]
+    for run in bad:
+        undo(space, run)
+    assert space.column("SELECT plan FROM users ORDER BY external_id") == ["good", None]
+
+
+def test_undoing_oldest_first_skips_no_row_at_the_next_import(space):
+    space.source("CREATE TABLE people (id, updated_at TIMESTAMP)")
+    sql, runs = "SELECT id AS external_id, updated_at FROM people WHERE updated_at >= :last_updated_at", []
+    for year in (2020, 2022):
+        space.source(f"INSERT INTO people VALUES ({year}, '{year}-01-01'), ({year + 1}, '{year + 1}-01-01')")
+        runs.append(space.attempt("users", sql))
+    for run in runs:
+        undo(space, run)
+    assert space.attempt("users", sql).counts["read"] == 4
+
+
+def test_values_that_a_later_merge_carried_over_are_taken_back(space):
+    space.load("users", values("external_id email plan", ["u1", None, None], [None, "a@x.example", "good"]))
+    bad = space.attempt("users", values("email plan score", ["a@x.example", "bad", 1], ["b@x.example", "bad", 2]))
+    merging = space.attempt("users", values("external_id email", ["u1", "a@x.example"]))
+    undo(space, bad)
+    assert space.rows("SELECT plan, score FROM users") == [("good", None)]
+    undo(space, merging)
+    assert space.rows("SELECT plan, score FROM users ORDER BY hull_id") == [(None, None), ("good", None)]
+
+
+@pytest.mark.parametrize("value", ["0.00001::float8", "1e20::float8", "'infinity'::timestamptz"])
+def test_any_value_narrows_back_from_text(pg_space, value):
+    pg_space.load("users", f"SELECT 1 AS external_id, {value} AS x")
+    before = pg_space.rows("SELECT x, typeof(x) FROM users")
+    undo(pg_space, pg_space.attempt("users", "SELECT 2 AS external_id, 'n/a' AS x"))
+    assert pg_space.rows("SELECT x, typeof(x) FROM users") == before

@@ -71,6 +71,7 @@ def test_relative_paths_count_from_the_file(tmp_path):
         ('database.password = "hunter2"', "hull login"),
         ('database.password_env = "hunter2!"', "environment variable"),
         ('database.host = "postgres://me:hunter2@db/app"', "host name"),
+        ('database.name = "postgres://me:hunter2@db/app"', "not a URL"),
         ('database.timezone = "Europe/Pariss"', "Europe/Paris"),
         ("query = 'hunter2", "not valid TOML"),
         ("[conectors.b]", "connectors.NAME"),

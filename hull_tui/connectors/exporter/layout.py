@@ -41,6 +41,7 @@ class Layout:
         # A column that someone dropped, or gave a type that is not ours, is no longer ours.
         known = table.mark.slots if table.mark else []
         self.slots = {slot.column: slot for slot in known if table.columns.get(slot.column) in KINDS}
+        self.abandoned = [slot for slot in known if slot.column in table.columns and slot.column not in self.slots]
         self.kinds = {column: KINDS[table.columns[column]] for column in self.slots}
         self._taken = {*table.columns, *BUILT_IN[table.entity], *WRITE_TIMES, OVERFLOW}
 
@@ -48,8 +49,9 @@ class Layout:
         names = {each: chosen[each] for each in attributes if each in chosen}
         self.unknown = [each for each in chosen if each not in attributes]
         born = attributes.get("created_at")
-        self.created_at = born if born and born.type.kind in (Kind.DATE, Kind.TIMESTAMP) else None
-        if self.created_at and names.get("created_at") == "created_at":
+        self.created_at = born if born and born.type.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TEXT) else None
+        # Text keeps a column of its own too, since some of it may be no time at all.
+        if self.created_at and self.created_at.type.kind is not Kind.TEXT and names.get("created_at") == "created_at":
             del names["created_at"]
         self._wanted = {each: column_name(table.entity, name) for each, name in names.items()}
         self._spoken_for = set(names.values())
@@ -62,7 +64,8 @@ class Layout:
     @property
     def columns(self) -> dict[str, str]:
         """Those that a delivery writes, with their types. One whose attribute is gone is written as NULL."""
-        overflows = OVERFLOW in self.table.columns or self.at_risk or any(not each.home for each in self.routes)
+        is_ours = OVERFLOW in self.table.columns and self.table.mark and self.table.mark.has_overflow
+        overflows = is_ours or self.at_risk or any(not each.home for each in self.routes)
         attributes = {column: TYPES[kind] for column, kind in self.kinds.items()}
         return BUILT_IN[self.table.entity] | attributes | ({OVERFLOW: "jsonb"} if overflows else {})
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from hull_tui.connectors.exporter.columns import OVERFLOW
 from hull_tui.connectors.exporter.layout import Layout
 from hull_tui.connectors.exporter.tables import Mark, Table
+from hull_tui.errors import HullError
 from hull_tui.hub import feed
 from hull_tui.hub.commits import head
 from hull_tui.hub.history import forgotten_seq
@@ -32,6 +34,8 @@ def layout_of(session: Session, table: Table, settings: PostgresExporter, replay
 
 def plan(session: Session, table: Table, settings: PostgresExporter, connector_id: str, mode: str = "sync") -> Plan:
     layout, filters = layout_of(session, table, settings, mode == "replay"), _filters(table.entity, settings)
+    if OVERFLOW in layout.columns and OVERFLOW in table.columns and not (table.mark and table.mark.has_overflow):
+        raise HullError(f"{table} needs a column {OVERFLOW}, and has one of yours.", "Rename yours.")
     why_whole = "everything was asked for" if mode == "everything" else _why_whole(session, layout, filters)
     cursor = table.mark.cursor if table.mark and not why_whole else 0
     newest = head(session)
@@ -44,7 +48,8 @@ def plan(session: Session, table: Table, settings: PostgresExporter, connector_i
         written_time=_time_of(session, newest),
         filters=filters,
         sent=layout.sent,
-        slots=list(layout.slots.values()),
+        slots=[*layout.slots.values(), *layout.abandoned],
+        has_overflow=OVERFLOW in layout.columns,
         fingerprint=[],
     )
     return Plan(table, layout, cursor, why_whole, mark)

@@ -88,6 +88,11 @@ def _warnings(warehouse: Warehouse, layout: Layout, dry: bool) -> list[str]:
         for each in layout.routes
         if each.columns and each.home != each.columns[0]
     ]
+    warnings += [
+        f"{table}.{slot.column} was given another type, so it is no longer written, nor emptied when"
+        f" {slot.attribute} is dropped. Drop that column, or give it its type back."
+        for slot in layout.abandoned
+    ]
     remedy = f"Choose fewer in {table.entity.removesuffix('s')}_attributes to avoid that."
     if homeless := sum(not each.home for each in layout.routes):
         warnings.append(f"{table} is out of columns, so {homeless:,} attributes go to {OVERFLOW}. {remedy}")

@@ -11,6 +11,7 @@ from hull_tui.hub.casts import cast
 from hull_tui.hub.schema import BETWEEN_ITEMS, ENTITIES, Attribute, all_parts
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
+from hull_tui.hub.times import any_instant
 from hull_tui.hub.values import ValueType, as_json, as_text
 from hull_tui.spool import Kind
 
@@ -91,7 +92,9 @@ def _select(layout: Layout, columns: dict[str, str]) -> str:
 def _built_in_cells(layout: Layout) -> dict[str, str]:
     created = "created_at"
     if layout.created_at:
-        created = f"coalesce(TRY_CAST({layout.created_at.column} AS TIMESTAMPTZ), created_at)"
+        column, is_text = layout.created_at.column, layout.created_at.type.kind is Kind.TEXT
+        imported = any_instant(column, "UTC") if is_text else f"TRY_CAST({column} AS TIMESTAMPTZ)"
+        created = f"coalesce({imported}, created_at)"
     item = r"""'"' || replace(replace(item, '\', '\\'), '"', '\"') || '"'"""
     items = f"array_to_string(list_transform(anonymous_ids, lambda item: {item}), ',')"
     segments = f"CAST(to_json(string_split(segments, {BETWEEN_ITEMS})) AS VARCHAR)"

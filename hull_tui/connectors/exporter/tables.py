@@ -28,6 +28,7 @@ class Mark:
     filters: dict[str, Any]
     sent: dict[str, str]  # each attribute's type and destination
     slots: list[Slot]
+    has_overflow: bool  # a column of that name may otherwise be a user's own
     fingerprint: list[int | None]  # the table's, after that write
 
     @staticmethod
