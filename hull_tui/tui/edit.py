@@ -128,7 +128,7 @@ class Draft:
             setting.reader.read(text)
         except ValueError:
             return True
-        return key.endswith("_env") or (key.startswith("database.") and "://" in text)
+        return key.endswith("_env") or (key != "url" and "://" in text)
 
 
 def database_of(settings: Settings) -> Database | None:

@@ -30,6 +30,7 @@ CATALOG = {
         ("SELECT 'em|' FROM people", []),
         ("SELECT 1 FROM people -- em|", []),
         ("SELECT email| FROM people", []),
+        ("SELECT p.|id FROM people p", []),
         ("SELECT | FROM people", []),
     ],
 )

@@ -57,7 +57,7 @@ async def test_from_an_empty_workspace_to_profiles(workspace, postgres, vault):
         await user.press("e")
         await user.sees("app: 1 read, 1 created")
         await user.press("escape", "2")
-        await user.sees("Users · 1", "ada@x.example", "plan  team")
+        await user.sees("Users · 1", "ada@x.example", "plan         team")
     assert saved(workspace, "app").database == postgres.database
     assert workspace.runs("app")[0].mode == "everything"
     assert not any(b"s3cret" in file.read_bytes() for file in workspace.folder.rglob("*") if file.is_file())
@@ -112,7 +112,7 @@ async def test_an_import_runs_in_the_background_until_it_is_cancelled(workspace,
         postgres.sql("UPDATE pace SET seconds = 600")
         await user.press("s")
         await user.until(lambda: sleeping(postgres))
-        await user.press("3")
+        await user.press("4")
         await user.sees("^c cancel", "Run 1 · slow", "running")
         await user.press(key)
         await user.sees("y yes")

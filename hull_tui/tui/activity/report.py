@@ -24,7 +24,8 @@ _ACTIONS = ("set", "replaced", "cleared")
 
 def run_kind(run: Run) -> str:
     undid = run.bookmark.get("undid") if run.mode == "undo" else None
-    return f"{'dry ' if run.dry else ''}{f'undo of #{undid}' if undid else run.mode}"
+    kind = f"undo of #{undid}" if undid else run.mode
+    return f"dry run, {kind}" if run.dry else kind
 
 
 def run_summary(run: Run) -> Text:
@@ -74,10 +75,8 @@ def _values(lines: list[dict[str, Any]]) -> Table:
     rows = []
     for line in lines:
         amounts = dotted(*(Text(f"{line[key]:,} {key}", _COLOURS[key]) for key in _ACTIONS if line[key]))
-        samples = [
-            Text.assemble(cell(each["old"], 40, MUTED), (" → ", MUTED), cell(each["new"], 40))
-            for each in line["samples"]
-        ]
+        distinct = dict.fromkeys((each["old"], each["new"]) for each in line["samples"])
+        samples = [Text.assemble(cell(old, 40, MUTED), (" → ", MUTED), cell(new, 40)) for old, new in distinct]
         name = f"{line['entity']}.{line['name']}" if several_entities else line["name"]
         rows.append((name, Text("\n").join([amounts, *samples])))
     return facts(rows)

@@ -64,7 +64,11 @@ class DeliveryTab(ConnectorTab):
         return isinstance(self.edit.saved, {"check": PostgresExporter, "generate": Webhook}.get(action, object))
 
     def action_check(self) -> None:
-        if isinstance(settings := self.edit.saved, PostgresExporter):
+        if not isinstance(settings := self.edit.saved, PostgresExporter):
+            return
+        if not settings.database.name:
+            self._rights.update(hint("It has no database yet. `s` opens its settings."))
+        else:
             self._rights.update(hint("Asking the warehouse…"))
             self._checking.start(
                 lambda cancel: self.state.workspace.destinations.missing_rights(settings, cancel),

@@ -20,6 +20,7 @@ from hull_tui.settings.model import (
     GENERAL,
     LOGIN,
     SECURITY,
+    TARGET,
     Database,
     Firehose,
     PostgresExporter,
@@ -52,6 +53,7 @@ _URL = Setting(
 )
 _PASSWORD = Setting("Password", TextReader(), "", LOGIN, "Kept in the system keyring once you save.", True, "password")
 
+_LAST = {TARGET: 1, CREDENTIALS: 2}  # a server before its tables, and a URL before its secret
 _RIGHT_COLUMN = (GENERAL, FILTERS, SECURITY)
 
 
@@ -82,7 +84,7 @@ class Form(Vertical):
     def compose(self) -> ComposeResult:
         with Fields(can_focus=False), Container(classes="columns"):
             declared_order = dict.fromkeys(field.setting.form for field in self._fields.values())
-            forms = sorted(declared_order, key=lambda title: title == CREDENTIALS)  # a URL before its secret
+            forms = sorted(declared_order, key=lambda title: _LAST.get(title, 0))
             for titles in ([each for each in forms if each not in _RIGHT_COLUMN], _RIGHT_COLUMN):
                 yield VerticalGroup(*(box for title in titles if (box := self._box(title))))
         yield from (self._result, self._help)

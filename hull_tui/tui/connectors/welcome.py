@@ -11,9 +11,9 @@ from hull_tui.tui.widgets.panes import Pane
 _STEPS = """
 Bring the people in your databases together, one profile each.
 
-• Connect a database: paste its URL, or fill in a form.
-• Pick a table or write a query, and watch its rows.
-• Import them as users, accounts or events.
+• Connect a database, by its URL or a form
+• Pick a table or write a query, see its rows
+• Import them as users, accounts or events
 
 Nothing is ever written to that database, and an import can be tried first and undone afterwards.
 
@@ -23,5 +23,5 @@ Press `n` to add your first connector.
 
 class Welcome(Pane):
     def compose(self) -> ComposeResult:
-        demo = hint("Or quit, and run `hull demo` to look around a made-up shop.")
+        demo = hint("Or run `hull demo` to look around a sample shop.")
         yield Static(Text.assemble(("Welcome to hull\n", f"bold {ACCENT}"), hint(_STEPS, ""), demo))

@@ -26,7 +26,7 @@ class Completion:
 
 
 def complete(text: str, cursor: int, engine: str, entity: str, lookup: Lookup, asked: bool = False) -> Completion:
-    """Unless `asked`, nothing is offered before a word has begun or once it is whole."""
+    """Unless `asked`, nothing is offered before a word has begun, inside one, or once it is whole."""
     tokens = list(scan(text, engine))
     before = [token for token in tokens if token.start < cursor]
     typed = ""
@@ -38,7 +38,8 @@ def complete(text: str, cursor: int, engine: str, entity: str, lookup: Lookup, a
             return Completion("", [])
     before = [token for token in before if token.kind != "comment"]
     qualifier = _bare(before[-2]) if len(before) > 1 and before[-1].text == "." else ""
-    if not (typed or qualifier or asked):
+    inside_word = text[cursor : cursor + 1].isidentifier()  # accepting would double the rest of it
+    if not asked and (inside_word or not (typed or qualifier)):
         return Completion("", [])
 
     code = [token for token in tokens if token.kind != "comment"]

@@ -106,8 +106,7 @@ class PreviewPane(Vertical):
         if self._grid.has_focus and row < len(reasons) and reasons[row]:
             self._verdict.say(block(f"✗ Row {row + 1} would be rejected: {reasons[row]}", BAD))
         else:
-            onward = hint("" if self._preview.problem else "   `ctrl+r` imports")
-            self._verdict.say(verdict(self._preview) + onward)
+            self._verdict.say(verdict(self._preview))
 
 
 def verdict(preview: Preview) -> Text:

@@ -121,6 +121,7 @@ class QueryTab(ConnectorTab):
             self._editor.rewrite(query)
             self.screen.set_focus(self._editor)
 
+        self._editor.action_close_menu()
         History(self.edit.history, self.edit.values()["database.type"]).ask(self.app, take)
 
     def action_split(self, step: int) -> None:
