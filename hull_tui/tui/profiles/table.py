@@ -19,6 +19,7 @@ class ProfileTable(Grid):
 
     def __init__(self) -> None:
         super().__init__(by_row=True, widest=38)
+        self.show_header = False
 
     def list(self, entity: str, rows: Sequence[ProfileRow]) -> None:
         names = [ENTITIES[entity].contact, "name", "external_id"]
