@@ -1,4 +1,3 @@
-import time
 from contextlib import contextmanager
 
 import httpx
@@ -7,8 +6,10 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import firehose
 from hull_tui.connectors.firehose.accepting import accept
+from hull_tui.connectors.firehose.draining import drain
 from hull_tui.connectors.firehose.senders import Senders
 from hull_tui.journal import Journal
+from tests.driving import wait_until
 from tests.firehose.sending import SECRET, body_of, headers_of
 
 
@@ -28,7 +29,7 @@ class Site:
         accept(self.journal, sender, body_of(self.id, items))
 
     def drain(self):
-        firehose.drain(self.journal, self.hub, Cancel())
+        drain(self.journal, self.hub, Cancel())
 
     def send(self, *items):
         self.accept(*items)
@@ -51,14 +52,7 @@ class Site:
         return self.client.post(path, content=content, **options).status_code
 
     def settle(self):
-        wait_until(lambda: not self.journal.inbox.waiting("site"))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+        wait_until(lambda: not self.journal.inbox.waiting("site"), 60)
 
 
 @pytest.fixture

@@ -2,12 +2,14 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import duckdb
 import httpx
 import pytest
 
-from hull_tui.connectors.firehose import draining
+from hull_tui.connectors.firehose import draining, server
 from hull_tui.errors import HullError
 from tests.firehose.sending import body_of, headers_of, hull_serve, op, track, traits
 
@@ -79,6 +81,31 @@ def test_a_hub_that_fails_keeps_its_inbox(site, monkeypatch, error):
         site.drain()
     site.drain()
     assert site.column("SELECT n FROM users") == [2]
+
+
+def test_a_merge_that_needs_more_memory_gets_it_and_rejects_nothing(site, monkeypatch):
+    real = draining.merge_items
+
+    def merge_items(session, origin, items, *rest, **options):
+        if any(item.traits for item in items) and session._limit() < 1000:
+            raise duckdb.OutOfMemoryException("as when the hub holds very large values")
+        return real(session, origin, items, *rest, **options)
+
+    monkeypatch.setattr(draining, "merge_items", merge_items)
+    site.send(COUNT)
+    assert site.column("SELECT n FROM users") == [1]
+
+
+def test_a_stalled_sender_gives_up_its_place(served, monkeypatch):
+    monkeypatch.setattr(server, "MOST_IN_FLIGHT", 1)
+    with (
+        monkeypatch.context() as patch,
+        closing(HTTPConnection(served.client.base_url.netloc.decode(), timeout=30)) as stalled,
+    ):
+        patch.setattr(server, "BODY_SECONDS", 0.05)
+        stalled.request("POST", "/", b"{", headers_of(served.id) | {"Content-Length": "100"})
+        assert stalled.getresponse().status == 503
+    assert served.post([COUNT]) == 200
 
 
 def test_an_idle_server_never_opens_the_hub(site, monkeypatch):

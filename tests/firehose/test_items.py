@@ -136,3 +136,15 @@ def test_erased_people_leave_the_inbox_and_stay_out(site):
         session.run(f"INSERT INTO store.erased SELECT {erased.digest(session, 'contact', repr('gone@x.example'))}")
     site.send(track(theirs[0], "Seen"))
     assert site.column("SELECT external_id FROM users") == ["GONE"]
+
+
+def test_a_number_that_no_warehouse_could_read_is_rejected_inside_json_too(site):
+    huge, tiny = raw("1e999999"), raw("1e-999999")
+    site.send(
+        traits("u1", {"listed": [{"n": tiny}], "kept": [raw("1.50e300")]}),
+        track("u1", "Property", properties={"n": huge}),
+        track("u1", "Context", url=[huge]),
+    )
+    assert site.column("SELECT count(*) FROM events") == [0]
+    assert site.column("SELECT kept::VARCHAR FROM users") == ["[1.50e300]"]
+    assert "the value of listed: a number has more than" in site.log()

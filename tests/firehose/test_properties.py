@@ -83,7 +83,7 @@ def test_json_comes_back_with_every_digit():
     chance = random.Random(1)
     for _ in range(2000):
         text = dumped(random_json(chance))
-        assert json.loads(wire.encoded(wire.decoded(text)), parse_float=Decimal) == json.loads(
+        assert json.loads(wire.encoded(wire.decoded(text), lambda number: None), parse_float=Decimal) == json.loads(
             text, parse_float=Decimal
         )
 

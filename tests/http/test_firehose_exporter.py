@@ -5,6 +5,7 @@ import pytest
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import firehose
+from hull_tui.connectors.firehose.draining import drain
 from tests.driving import Driver, values
 from tests.http.receiving import SECRET, many_users
 
@@ -26,7 +27,7 @@ def other(link, tmp_path):
     journal, hub = other.workspace._journal, other.workspace.hub
     with closing(other.workspace), firehose.serving(journal, hub, "127.0.0.1", 0) as url:
         other.address = {"url": f"{url}/api/v1/firehose", "app_id": other.workspace.connector("in").id}
-        other.drain = lambda: firehose.drain(journal, hub, Cancel())
+        other.drain = lambda: drain(journal, hub, Cancel())
         yield other
 
 

@@ -19,11 +19,20 @@ from hull_tui.settings.model import Segment
 
 _MOST_ITEMS = 25_000  # in one commit
 _MOST_BYTES = 8_000_000
-_NOT_THE_ITEMS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, OSError, MemoryError)
+_NOT_THE_ITEMS = (
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.TransactionException,
+    duckdb.OutOfMemoryException,
+    OSError,
+    MemoryError,
+    HullError,
+)
 _HARMLESS = Item(Place(0, "", 0), Claim("anyone"), None, "users", True, [])
 
 
 def drain(journal: Journal, hub: Hub, cancel: Cancel) -> None:
+    """Merge what waits in the inbox. Any number of processes may do so at once."""
     newest = journal.inbox.newest()
     while connector := journal.inbox.next_connector(newest):
         # A turn for each commit, so that others get the hub in between.
@@ -54,10 +63,10 @@ def _merge(journal: Journal, session: Session, origin: Origin, items: list[Item]
     """If the merge fails, halve the items until the one at fault is alone, and pass over it."""
     bookmark = {"inbox": items[-1].place}
     try:
-        remarks = merge_items(session, origin, items, bookmark)
+        remarks = session.with_enough_memory(lambda: merge_items(session, origin, items, bookmark))
     except Exception as error:
         session.cancel.check()
-        if isinstance(error, (*_NOT_THE_ITEMS, HullError)):
+        if isinstance(error, _NOT_THE_ITEMS):
             raise
         if len(items) > 1:
             _merge(journal, session, origin, items[: len(items) // 2])

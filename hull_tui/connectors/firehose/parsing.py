@@ -137,7 +137,7 @@ def _trait(name: str, value: Any) -> Trait:
         raise _BadError("inc and dec need a number")
     if value is None or isinstance(value, str):
         return Trait(name, operation, Kind.TEXT, value and _unicode(value))
-    return Trait(name, operation, Kind.BOOLEAN if isinstance(value, bool) else Kind.JSON, _unicode(encoded(value)))
+    return Trait(name, operation, Kind.BOOLEAN if isinstance(value, bool) else Kind.JSON, _json(value))
 
 
 def _event(body: dict[str, Any], sent_at: Any) -> Event:
@@ -145,14 +145,12 @@ def _event(body: dict[str, Any], sent_at: Any) -> Event:
     if not name:
         raise _BadError("no event name")
     given = _object(body.get("properties"), "properties")
-    properties = {_name(key): _unicode(encoded(value)) for key, value in given.items() if value is not None}
+    properties = {_name(key): _json(value) for key, value in given.items() if value is not None}
     context = _object(body.get("context"), "context") | {k: v for k, v in body.items() if k not in _NOT_CONTEXT}
     # Hull's clients send the address "0" to say that there is none.
     context = {key: value for key, value in context.items() if value is not None and (key, value) != ("ip", "0")}
     sent_at = _identifier(sent_at, "timestamp") if isinstance(sent_at, str | Number) else None
-    return Event(
-        name, event_id, created_at, sent_at, source, properties, _unicode(encoded(context)) if context else None
-    )
+    return Event(name, event_id, created_at, sent_at, source, properties, _json(context) if context else None)
 
 
 def _object(value: Any, what: str) -> dict[str, Any]:
@@ -182,10 +180,19 @@ def _identifier(value: Any, name: str) -> str | None:
     return _unicode(value) or None
 
 
+def _json(value: Any) -> str:
+    """Its numbers are bounded too: one that PostgreSQL's jsonb refuses would stop every delivery to a warehouse."""
+    return _unicode(encoded(value, _bounded))
+
+
 def _digits(number: Number) -> str:
+    return numbers.plain(_bounded(number))
+
+
+def _bounded(number: Number) -> Decimal:
     try:
         if len(number.text) <= numbers.LONGEST and abs((value := Decimal(number.text)).adjusted()) <= numbers.LONGEST:
-            return numbers.plain(value)
+            return value
     except InvalidOperation:
         pass
     raise _BadError(f"a number has more than {numbers.LONGEST} digits")

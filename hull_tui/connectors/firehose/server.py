@@ -1,5 +1,6 @@
 """The HTTP server, and the thread that merges what it accepts."""
 
+import asyncio
 import gc
 import socket
 import threading
@@ -25,6 +26,7 @@ from hull_tui.hub import Hub
 from hull_tui.journal import Journal
 
 MOST_IN_FLIGHT = 128
+BODY_SECONDS = 60.0  # or senders that vanished in mid-body would keep their places for good
 
 _MERGE_SECONDS = 0.4  # a commit costs much the same for one item as for thousands
 _IDLE_SECONDS = 5  # another process may have left batches behind
@@ -34,6 +36,7 @@ _GRACE_SECONDS = 3
 
 @contextmanager
 def serving(journal: Journal, hub: Hub, host: str, port: int) -> Iterator[str]:
+    """Accept and merge batches in background threads for the length of the block. Yields the base URL."""
     cancel, arrived = Cancel(), threading.Event()
     config = uvicorn.Config(
         _application(journal, cancel, arrived.set),
@@ -125,10 +128,14 @@ async def _body(request: Request) -> bytes:
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_BYTES:
-            raise too_large
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise too_large
+    except TimeoutError:
+        raise RefusedError(503, f"The body did not arrive in {BODY_SECONDS:g} s.") from None
     return bytes(body)
 
 

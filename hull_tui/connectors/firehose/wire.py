@@ -1,6 +1,7 @@
 """JSON as it is sent, with every digit of its numbers."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NoReturn
@@ -46,11 +47,12 @@ def decoded(data: bytes) -> Any:
         raise ValueError("it is not UTF-8") from None
 
 
-def encoded(value: Any) -> str:
+def encoded(value: Any, check: Callable[[Number], object]) -> str:
     if isinstance(value, Number):
+        check(value)
         return value.text
     if isinstance(value, list):
-        return f"[{','.join(map(encoded, value))}]"
+        return f"[{','.join(encoded(each, check) for each in value)}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_as_string(name)}:{encoded(each)}" for name, each in value.items()) + "}"
+        return "{" + ",".join(f"{_as_string(name)}:{encoded(each, check)}" for name, each in value.items()) + "}"
     return _as_string(value)
