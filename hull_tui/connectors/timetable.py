@@ -1,6 +1,6 @@
 """When a connector is next due."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from typing import Any
 
@@ -18,7 +18,10 @@ def next_run(revision: Revision, runs: list[Run], bookmark: dict[str, Any], hub_
     settings = revision.settings
     if not (revision.active and isinstance(settings, SqlImporter | Outgoing) and settings.sync_enabled):
         return None
-    runs = [run for run in runs if run.mode != "replay"]
+    # A receiver may have asked for a pause, unless an edit has named another.
+    latest = next((run.bookmark for run in runs if run.status == "ok" and run.revision == revision.number), {})
+    not_before = datetime.fromtimestamp(latest.get("not_before", 0), UTC)
+    runs = [run for run in runs if run.mode != "replay" and (run.mode != "undo" or run.status == "ok")]
     if not runs:
         return revision.time
     last = runs[0]
@@ -31,6 +34,6 @@ def next_run(revision: Revision, runs: list[Run], bookmark: dict[str, Any], hub_
         # A run that a person stopped, or that was held, is not tried again early.
         return backed_off if last.status in ("failed", "interrupted") else on_time
     if last.status != "ok":
-        return backed_off
-    behind = bookmark.get("cursor", -1) < hub_head or last.revision != revision.number
-    return last.finished + _BETWEEN_DELIVERIES if behind else None
+        return max(backed_off, not_before)
+    behind = bookmark.get("cursor", -1) < hub_head or bookmark.get("exporting") or last.revision != revision.number
+    return max(last.finished + _BETWEEN_DELIVERIES, not_before) if behind else None

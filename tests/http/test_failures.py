@@ -213,3 +213,42 @@ def test_deactivating_stops_a_delivery(link, space, server):
     server.answer = lambda request: space.workspace.settings.set_active("out", False) and 200
     link.sync("cancelled")
     assert link.backlog().counts["users"] == 1
+
+
+@pytest.mark.parametrize("mode", ["sync", "everything"])
+@pytest.mark.parametrize("answers", [[flow(delay=600_000)], [200, (429, {"Retry-After": 600}, b"")]])
+def test_a_long_pause_after_progress_is_no_failure_and_the_scheduler_keeps_it(link, space, monkeypatch, mode, answers):
+    link.save(sync_enabled=True)
+    space.load("users", many_users(101))
+    if mode == "everything":
+        link.sync()
+    link.server.answer = in_turn(*answers, 200)
+    started = time.time()
+    assert link.sync(mode=mode).counts["users"] == 100
+    connector = space.workspace.connector("out")
+    assert (connector.status, connector.next_run.timestamp() > started + 599) == ("warning", True)
+    link.sync("failed")
+    assert space.workspace.connector("out").next_run == connector.next_run
+
+    later = time.time() + 601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert ids(link.delivered()) == ["101"]
+    connector = space.workspace.connector("out")
+    assert (connector.status, connector.next_run) == ("ok", None)
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(200, "ok"), (404, "failed")])
+def test_dropping_the_backlog_holds_against_a_delivery_under_way(link, space, server, status, outcome):
+    def drop(request):
+        server.answer = in_turn(200)
+        space.load("users", many_users(1, "'pro'"))
+        link.drop_backlog()
+        return status
+
+    link.save()
+    space.load("users", many_users(150))
+    server.answer = drop
+    link.sync(outcome)
+    assert len(server.requests) == 1
+    assert link.delivered() == []
+    assert link.sync(mode="everything").counts["users"] == 150

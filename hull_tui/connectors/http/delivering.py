@@ -8,7 +8,7 @@ from hull_tui.connectors.http.firehose_items import FirehoseItems
 from hull_tui.connectors.http.notifications import Notifications
 from hull_tui.connectors.http.place import END, Place, Settings, find_place, keep_place
 from hull_tui.connectors.http.posting import Poster
-from hull_tui.connectors.http.receiver import Receiver
+from hull_tui.connectors.http.receiver import PausedError, Receiver
 from hull_tui.connectors.http.selection import Selection
 from hull_tui.connectors.http.sending import OutdatedError, Sender
 from hull_tui.connectors.http.spooling import spool, subjects
@@ -28,19 +28,19 @@ def deliver(job: Job, settings: Settings, replay: Replay | None) -> Outcome:
     if job.run.dry:
         with settled_hub(job, settings) as session:
             selection = _selection(job, session, settings, replay, job.run.mode == "everything")
-            return Outcome(selection.count().counts, {"cursor": selection.place.cursor})
+            return Outcome(selection.count().counts, selection.place.bookmark)
 
     dialect, tally = _dialect(job, settings), Counter[str]()
-    everything, place = job.run.mode == "everything", None
+    everything, place, warnings = job.run.mode == "everything", None, list[str]()
     try:
         while not place:
             with suppress(OutdatedError):
-                place = _attempt(job, settings, replay, everything, dialect, tally)
+                place, warnings = _attempt(job, settings, replay, everything, dialect, tally)
             everything = False  # the stored place says how much of it remains
     finally:
         _log(job, settings, tally)
     counts = {name: tally[name] for name in ("users", "accounts", "events")}
-    return Outcome(counts, {"cursor": place.cursor}, {"warnings": _warnings(job)})
+    return Outcome(counts, place.bookmark, {"warnings": warnings + _set_aside(job)})
 
 
 def backlog(journal: Journal, session: Session, name: str, settings: Settings) -> Feed:
@@ -71,7 +71,8 @@ def _selection(job: Job, session: Session, settings: Settings, replay: Replay | 
 
 def _attempt(
     job: Job, settings: Settings, replay: Replay | None, everything: bool, dialect: Dialect, tally: Counter[str]
-) -> Place:
+) -> tuple[Place, list[str]]:
+    """Where it got to, and why if that is short of the end."""
     journal, name = job.journal, job.run.connector
     with job.hub.spool_file() as path, closing(Poster(settings.url, job.cancel)) as poster:
         with settled_hub(job, settings) as session:
@@ -86,13 +87,19 @@ def _attempt(
             sender.send(subjects(spooled), newest, sum(each.count for each in spooled))
             if not replay:
                 place.advance(END, newest)
+        except PausedError as pause:
+            # Were a rate limit a failure, the back-off would grow from run to run although each got further.
+            if replay or not sender.done:
+                raise
+            job.log("warning", str(pause))
+            return place, [str(pause)]
         finally:
             with journal.transaction():
                 keep_place(journal, name, place)  # with any delay that the receiver asked for
                 journal.traffic.add(name, calls=receiver.calls)
         if not replay:
             journal.outbox.settle_all(name)
-    return place
+    return place, []
 
 
 def _log(job: Job, settings: Settings, tally: Counter[str]) -> None:
@@ -105,7 +112,7 @@ def _log(job: Job, settings: Settings, tally: Counter[str]) -> None:
         job.log("warning", f"Messages set aside: {tally['aside']:,}. `hull rejects {job.run.id}` lists them.")
 
 
-def _warnings(job: Job) -> list[str]:
+def _set_aside(job: Job) -> list[str]:
     name = job.run.connector
     if not (by_run := job.journal.outbox.aside_by_run(name)):
         return []

@@ -6,6 +6,7 @@ cursor than those after it, so the next one repeats nothing and still sends ever
 
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
+from typing import Any
 
 from hull_tui.hub.feed import hub_id
 from hull_tui.hub.schema import ENTITIES, Entity
@@ -44,6 +45,12 @@ class Place:
     @property
     def cursor(self) -> int:
         return min(each.cursor for each in self.stretches)
+
+    @property
+    def bookmark(self) -> dict[str, Any]:
+        """What the timetable goes by."""
+        exporting = any(each.export for each in self.stretches)
+        return {"cursor": self.cursor, "exporting": exporting, "not_before": self.not_before}
 
     def advance(self, last: Key, head: int) -> None:
         self.stretches = [Stretch(last, head), *(each for each in self.stretches if each.last > last)]
@@ -87,10 +94,20 @@ def is_kept(journal: Journal, name: str, place: Place) -> bool:
     return (journal.outbox.place(name) or {}).get("origin") == place.origin
 
 
+def dropped_up_to(journal: Journal, name: str) -> int:
+    return max((each["skipped"] for each in (journal.outbox.place(name) or {}).get("stretches", ())), default=0)
+
+
 def keep_place(journal: Journal, name: str, place: Place) -> None:
     with journal.transaction():
         if not is_kept(journal, name, place):
             journal.outbox.clear(name)
+        elif dropped := dropped_up_to(journal, name):
+            # The backlog may have been dropped since this place was read.
+            place.stretches = [
+                replace(each, skipped=dropped, export=0) if each.cursor <= dropped and each.skipped < dropped else each
+                for each in place.stretches
+            ]
         journal.outbox.keep_place(name, asdict(place))
 
 

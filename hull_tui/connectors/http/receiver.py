@@ -27,6 +27,10 @@ _ABOUT_THE_ADDRESS = {
 }
 
 
+class PausedError(HullError):
+    """The receiver asked for a longer pause than a run waits."""
+
+
 class Receiver:
     def __init__(self, job: Job, place: Place, poster: Poster) -> None:
         self.host = poster.host
@@ -70,7 +74,7 @@ class Receiver:
         if seconds > _LONGEST_WAIT:
             until = datetime.fromtimestamp(self._place.not_before, UTC)
             hint = "Nothing is lost: the first run after that carries on."
-            raise HullError(f"{self.host} asked to be left alone until {until:%Y-%m-%d %H:%M:%S} UTC.", hint)
+            raise PausedError(f"{self.host} asked to be left alone until {until:%Y-%m-%d %H:%M:%S} UTC.", hint)
         if seconds > 0:
             self._job.cancel.sleep(seconds)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from hull_tui.connectors.http.dialect import Dialect, Message, Request, Subject
-from hull_tui.connectors.http.place import Place, keep_place
+from hull_tui.connectors.http.place import Place, dropped_up_to, keep_place
 from hull_tui.connectors.http.receiver import Receiver
 from hull_tui.connectors.http.selection import GONE
 from hull_tui.connectors.runner import Job, Progress
@@ -18,7 +18,7 @@ _FEW_SUSPECTS = 10
 
 
 class OutdatedError(Exception):
-    """Someone was erased after the messages were built."""
+    """Someone was erased, or the backlog was dropped, after the messages were built."""
 
 
 class Sender:
@@ -31,20 +31,21 @@ class Sender:
         self._place = place
         self._tally = tally
         self._erasures = self._outbox.erasures()
+        self._dropped = dropped_up_to(job.journal, self._name)
         self._accepted: list[Message] = []
         self._suspects: list[tuple[Message, int]] = []  # refused by themselves, each with its status
         self._whole: list[Subject] = []  # those whose last message is in one of the two
+        self.done = 0  # profiles that are settled
         self._is_answering = False  # whether the receiver has accepted anything since the last settling
 
     def send(self, subjects: Iterator[Subject], head: int, expected: int) -> None:
-        done = 0
         for batch in self._batches(subjects):
-            self._job.report(Progress("Sending", done, expected))
+            self._job.report(Progress("Sending", self.done, expected))
             self._outbox.offer(self._name, {each.subject.key for each in batch}, head)
             for channel, is_export in dict.fromkeys(map(_envelope, batch)):
                 self._split([each for each in batch if _envelope(each) == (channel, is_export)])
             if self._is_answering or not self._suspects:
-                done += self._settle(head)
+                self._settle(head)
             elif len(self._suspects) >= _MOST_SUSPECTS:
                 raise self._refuses_everything()
         if self._suspects:
@@ -92,12 +93,16 @@ class Sender:
         if self._outbox.erasures() != self._erasures:
             raise OutdatedError
         revisions, run = self._job.journal.revisions, self._job.run
-        if run.mode != "replay" and revisions.get(self._name, run.revision + 1):
+        if run.mode == "replay":
+            return
+        if dropped_up_to(self._job.journal, self._name) > self._dropped:
+            raise OutdatedError
+        if revisions.get(self._name, run.revision + 1):
             newest = revisions.of(self._name)[0]
             if not (newest.active and newest.settings):
                 raise CancelledError
 
-    def _settle(self, head: int) -> int:
+    def _settle(self, head: int) -> None:
         job, whole = self._job, self._whole
         with job.journal.transaction():
             self._set_aside()
@@ -114,7 +119,7 @@ class Sender:
             self._tally["events"] += message.events
             self._tally["gone"] += message.subject.state in GONE
         self._accepted, self._suspects, self._whole, self._is_answering = [], [], [], False
-        return len(whole)
+        self.done += len(whole)
 
     def _set_aside(self) -> None:
         for message, status in self._suspects:
