@@ -59,7 +59,7 @@ class Results:
     def report(self):
         for job, contestants in self._samples.items():
             medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in contestants.items()}
-            figures = [f"{name} {seconds:.2f} s, {memory:.0f} MiB" for name, (seconds, memory) in medians.items()]
+            figures = [f"{name} {seconds:.3g} s, {memory:.0f} MiB" for name, (seconds, memory) in medians.items()]
             ratios = [f"{medians[peer][0] / medians['hull'][0]:.2f}x" for peer in medians if peer != "hull"]
             print(f"{job}: {'; '.join(figures + ratios)}", flush=True)
 

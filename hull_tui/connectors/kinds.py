@@ -28,11 +28,11 @@ def delivering(connector: Connector, replay: Replay | None) -> Work:
     """Its backlog, or with `replay` the profiles that this names."""
     settings = connector.settings
     if isinstance(settings, PostgresExporter):
-        from hull_tui.connectors import exporter
+        import hull_tui.connectors.exporter as exporter
 
         return lambda job: exporter.deliver(job, settings, replay)
     if isinstance(settings, Webhook | FirehoseExporter):
-        from hull_tui.connectors import http
+        import hull_tui.connectors.http as http
 
         return lambda job: http.deliver(job, settings, replay)
     raise UsageError(f"{connector.name} sends nothing.", "Name an exporter or a webhook.")
@@ -41,11 +41,11 @@ def delivering(connector: Connector, replay: Replay | None) -> Work:
 def backlog(journal: Journal, session: Session, connector: Connector) -> Feed | None:
     """None for a connector that sends nothing."""
     if isinstance(connector.settings, PostgresExporter):
-        from hull_tui.connectors import exporter
+        import hull_tui.connectors.exporter as exporter
 
         return exporter.backlog(journal, session, connector.name, connector.settings)
     if isinstance(connector.settings, Webhook | FirehoseExporter):
-        from hull_tui.connectors import http
+        import hull_tui.connectors.http as http
 
         return http.backlog(journal, session, connector.name, connector.settings)
     return None

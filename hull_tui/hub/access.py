@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import HullError
+from hull_tui.errors import CancelledError, HullError
 from hull_tui.hub import schema
 from hull_tui.hub.commits import head
+from hull_tui.hub.schema import Attribute, Entity
 from hull_tui.hub.session import Session, connect, session_on
 from hull_tui.hub.sql import literal
 
@@ -37,6 +38,8 @@ class Hub:
         self._publishing = threading.Lock()
         self._writer = threading.Lock()
         self._connection: DuckDBPyConnection | None = None
+        self._scratch: DuckDBPyConnection | None = None
+        self._attributes: dict[str, tuple[int, dict[str, Attribute]]] = {}
         self._sessions = 0
 
     @contextmanager
@@ -104,9 +107,21 @@ class Hub:
 
     @contextmanager
     def scratch(self, cancel: Cancel) -> Iterator[Session]:
-        """An empty database in memory, which needs no turn."""
-        with connect(None, self._spools) as connection, session_on(connection, cancel) as session:
+        """An empty database in memory, which needs no turn. It stays open, since a live preview comes often."""
+        self._scratch = self._scratch or connect(None, self._spools)
+        with session_on(self._scratch, cancel) as session:
             yield session
+
+    def attributes_if_free(self, entity: Entity) -> dict[str, Attribute] | None:
+        """None when that would mean waiting for another process. They are read again only after a commit."""
+        newest, impatient = self.head(), Cancel()
+        if self._attributes.get(entity.name, (None,))[0] != newest:
+            try:
+                with self.session(impatient, on_wait=impatient.request) as session:
+                    self._attributes[entity.name] = newest, schema.attributes_of(session, entity)
+            except CancelledError:
+                return None
+        return self._attributes[entity.name][1]
 
     @contextmanager
     def spool_file(self) -> Iterator[Path]:

@@ -1,6 +1,5 @@
 """Looking at profiles: a page of them, or one with all that is known."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +17,6 @@ from hull_tui.hub.times import from_epoch
 from hull_tui.hub.values import as_text
 
 _MOST_LISTED = 50
-_UNKNOWN_COLUMN = re.compile(r'Referenced column "(.+?)" .*?not found.*? Candidate bindings: "(.+?)"')
 
 
 @dataclass(frozen=True)
@@ -99,16 +97,8 @@ def find_profiles(
 def matching(session: Session, entity: str, where: str, limit: int) -> ProfilePage:
     """Those who meet a segment's condition."""
     condition = compile_condition(session, ENTITIES[entity], where)
-    try:
-        with user_sql.reading(session):
-            return _page(session, ENTITIES[entity], condition.test, 0, limit, condition.rows)
-    except QueryError as error:
-        if not (unknown := _UNKNOWN_COLUMN.search(error.message)):
-            raise
-        name, nearest = unknown.groups()
-        place = re.search(rf"(?<![\w.']){re.escape(name)}(?!\w)", where)
-        hint = f"Did you mean {nearest}? Text goes in single quotes."
-        raise QueryError(f"There is no attribute {name}.", hint, place.start() if place else None) from None
+    with user_sql.reading(session, where):
+        return _page(session, ENTITIES[entity], condition.test, 0, limit, condition.rows)
 
 
 def open_profile(

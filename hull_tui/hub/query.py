@@ -32,7 +32,7 @@ def query(session: Session, sql: str, json: bool) -> Iterator[Result]:
     """Cells are text, or with `json` JSON text."""
     user_sql.check(session, sql)
     session.lift_memory_limit()
-    with user_sql.reading(session):
+    with user_sql.reading(session, sql):
         relation = session.cursor.sql(sql)
         typed = [_typed(f"#{number}", str(each)) for number, each in enumerate(relation.types, 1)]
         spelled = ", ".join((as_json if json else as_text)(*each) for each in typed)

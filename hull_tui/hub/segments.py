@@ -140,7 +140,7 @@ def _find_moves(session: Session, name: str, condition: Condition, entity: str, 
             f"(FROM {rows} WHERE hull_id IN (SELECT hull_id FROM {ENTITIES[entity].table} WHERE {changed})) AS {entity}"
         )
     was = f"list_contains({entity}.hull_segments, {literal(name)})"
-    with user_sql.own_faults():
+    with user_sql.own_faults(condition.test):
         session.run(f"""INSERT INTO moves SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}
                         FROM {rows} WHERE ({condition.test}) != {was}""")
 

@@ -4,6 +4,7 @@ Settings alone do not: `WITH d AS (COPY users TO 'x') FROM d` counts as a SELECT
 """
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from hull_tui.hub.sql import literal
 _NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 _WITH_EFFECTS = {"nextval", "setval", "setseed", "write_log", "sleep_ms", "json_serialize_plan"}
+_UNKNOWN_COLUMN = re.compile(r'Referenced column "(.+?)" .*?not found.*? Candidate bindings: "(.+?)"')
 _HINT = "Use one SELECT on the views users, accounts and events."
 
 
@@ -39,14 +41,14 @@ def check(session: Session, sql: str, before: str = "", after: str = "") -> list
 
 
 @contextmanager
-def reading(session: Session) -> Iterator[None]:
-    with session.transaction(keep=False, read_only=True), own_faults():
+def reading(session: Session, typed: str) -> Iterator[None]:
+    with session.transaction(keep=False, read_only=True), own_faults(typed):
         yield
 
 
 @contextmanager
-def own_faults() -> Iterator[None]:
-    """Report errors as those of the user's SQL, not of the hub."""
+def own_faults(typed: str) -> Iterator[None]:
+    """Report errors as those of the SQL that the user typed, not of the hub."""
     import duckdb
 
     try:
@@ -55,7 +57,13 @@ def own_faults() -> Iterator[None]:
         raise
     except duckdb.Error as error:
         # What follows a blank line quotes our wrapping of the query, not what was typed.
-        raise QueryError(" ".join(str(error).partition("\n\n")[0].split())) from None
+        message = " ".join(str(error).partition("\n\n")[0].split())
+        if not (unknown := _UNKNOWN_COLUMN.search(message)):
+            raise QueryError(message) from None
+        name, nearest = unknown.groups()
+        place = re.search(rf"(?<![\w.']){re.escape(name)}(?!\w)", typed)
+        hint = f"Did you mean {nearest}? Text goes in single quotes."
+        raise QueryError(f"There is no attribute {name}.", hint, place.start() if place else None) from None
 
 
 def _refusal(node: dict[str, Any]) -> str:

@@ -167,7 +167,7 @@ class Workspace:
 
     def serving_firehose(self, host: str, port: int) -> AbstractContextManager[str]:
         """Listens for the length of the block, which gets the URL."""
-        from hull_tui.connectors import firehose
+        import hull_tui.connectors.firehose as firehose
 
         return firehose.serving(self._journal, self.hub, host, port)
 

@@ -26,7 +26,7 @@ class Destinations:
             return kinds.backlog(self._journal, session, connector)
 
     def drop_backlog(self, connector: Connector, cancel: Cancel) -> None:
-        from hull_tui.connectors import http
+        import hull_tui.connectors.http as http
 
         if not isinstance(connector.settings, Webhook | FirehoseExporter):
             raise UsageError(
@@ -37,7 +37,7 @@ class Destinations:
 
     def column_map(self, name: str, settings: PostgresExporter, cancel: Cancel) -> list[tuple[str, str, str]]:
         """Entity, attribute, and where in the warehouse it goes."""
-        from hull_tui.connectors import exporter
+        import hull_tui.connectors.exporter as exporter
 
         with self._segments.session(cancel) as session:
             return exporter.column_map(self._journal, session, name, settings)
@@ -45,7 +45,7 @@ class Destinations:
     def missing_rights(
         self, settings: PostgresExporter, cancel: Cancel, typed_password: str | None = None
     ) -> list[str]:
-        from hull_tui.connectors import exporter
+        import hull_tui.connectors.exporter as exporter
 
         password = typed_password or password_for(self._journal, settings.database, cancel)
         return exporter.check_permissions(settings, password, cancel)

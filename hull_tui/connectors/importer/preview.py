@@ -1,7 +1,6 @@
 """A query's first rows as an import would store them, and whether it would take them."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -10,11 +9,11 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.importer import window
 from hull_tui.connectors.importer.running import rules_of
 from hull_tui.connectors.logins import password_for
-from hull_tui.errors import CancelledError, QueryError
+from hull_tui.errors import QueryError
 from hull_tui.hub import Hub
 from hull_tui.hub.casts import cast, first_holding
 from hull_tui.hub.columns import check_columns, clean_name, roles
-from hull_tui.hub.schema import ENTITIES, Attribute, attributes_of
+from hull_tui.hub.schema import ENTITIES, Attribute
 from hull_tui.hub.session import Session
 from hull_tui.hub.staging import Rules, stage
 from hull_tui.hub.values import as_text
@@ -61,7 +60,7 @@ def preview(
         )
         seconds = time.monotonic() - started
         problem = _problem(settings.entity, spool)
-        attributes = _attributes(hub, settings.entity)
+        attributes = hub.attributes_if_free(ENTITIES[settings.entity]) if settings.entity in ENTITIES else None
         with hub.scratch(cancel) as session:
             columns, rows = _staged_rows(session, spool, rules_of(settings), attributes)
     reasons = [None if problem else row[0] for row in rows]
@@ -80,15 +79,6 @@ def _problem(entity: str, spool: Spool) -> str:
     except QueryError as error:
         return str(error)
     return ""
-
-
-def _attributes(hub: Hub, entity: str) -> dict[str, Attribute] | None:
-    """None for events, and when another process has the hub: a preview does not wait."""
-    impatient = Cancel()
-    if entity in ENTITIES:
-        with suppress(CancelledError), hub.session(impatient, on_wait=impatient.request) as session:
-            return attributes_of(session, ENTITIES[entity])
-    return None
 
 
 def _staged_rows(
