@@ -23,10 +23,6 @@ class KeysInOrder(App[None], inherit_bindings=False):
         self._held: asyncio.Queue[events.Event] = asyncio.Queue()
         self._released: events.Event | None = None
 
-    @property
-    def holds_keys(self) -> bool:
-        return self._released is not None or not self._held.empty()
-
     def on_mount(self) -> None:
         self.run_worker(self._release_keys())
 

@@ -83,14 +83,20 @@ async def test_own_editor_history_split_and_record_view(shop, monkeypatch, tmp_p
         await user.sees("─ Query · live", "email, name")
 
 
+def burst(user, *keys):
+    for key in keys:
+        user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+
+
 async def test_keys_at_machine_speed_follow_the_focus(shop, monkeypatch):
     class App(HullApp, KeysInOrder):
         CSS_PATH = HullApp.CSS_PATH
 
     monkeypatch.setattr(driver, "HullApp", App)
     async with using(shop) as user:
-        for key in ["e", *"--nd", "ctrl+s", *"note", "tab", *"why", "enter"]:
-            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        burst(user, "4", "r")
+        await user.sees("people #1 Add people")
+        burst(user, "1", "e", *"--nd", "ctrl+s", *"note", "tab", *"why", "enter")
         await user.sees("Saved revision 2")
     revision = shop.settings.newest("people")
     assert (saved(shop).query, revision.message, revision.description) == (f"{QUERY}--nd", "note", "why")

@@ -136,6 +136,10 @@ async def test_a_held_run_shows_its_evidence_and_can_be_forced(shop):
 async def test_a_real_database_leaves_the_demo_with_what_was_typed(tmp_path, workspace):
     with closing(demo.build(tmp_path / "demo")) as sample:
         async with using(sample) as user:
+            await user.press("n", "down", "right", "right", "enter", "ctrl+s")  # a Firehose is real too
+            await user.sees("Leave the demo")
+            await user.press("n", "escape")
+            await user.sees_no("New connector")
             await user.press("n", "enter")
             await user.sees("New connector")
             await user.press("down")

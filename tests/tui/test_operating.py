@@ -1,6 +1,9 @@
 """An admin's work: repairs, outgoing connectors, secrets and the schedule."""
 
+from datetime import UTC, datetime, timedelta
+
 from hull_tui.cancel import Cancel
+from hull_tui.journal.store import stamp
 from hull_tui.settings.model import PostgresExporter, Segment, Webhook
 from hull_tui.tui import scheduling
 from tests.tui.conftest import QUERY, add, change, saved
@@ -54,7 +57,7 @@ async def test_log_filters_search_the_journal_and_new_lines_are_followed(shop):
         logs.add("people", 9, "error", "a needle")
         for number in range(520):
             logs.add("people", 9, "info", f"hay {number}")
-        logs._store.run("UPDATE logs SET time = '2001' || substr(time, 5) WHERE run = 1")
+        logs._store.run("UPDATE logs SET time = ? WHERE run = 1", stamp(datetime.now(UTC) - timedelta(hours=1)))
     async with using(shop) as user:
         await user.press("l")
         await user.sees("hay 519", "following")

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from textual import events, on
 from textual.binding import Binding
 
 from hull_tui.tui.activity.logs import LogsTab
@@ -20,11 +21,14 @@ class ActivityArea(Tabbed):
     def __init__(self, state: State) -> None:
         super().__init__(state, _TABS)
 
+    @on(events.Mount)
+    async def _show_first_tab(self) -> None:
+        # While mounting, so that it is there to take the focus before the next key.
+        await self.show_tab(self.tab)
+
     def enter(self) -> None:
         if self._deck.current:
             self._deck.current.enter()
-        else:
-            self.call_next(self.action_tab, self.tab)
 
     async def action_step(self, step: int) -> None:
         await self.action_tab(self.neighbour(step))
