@@ -74,7 +74,7 @@ class Rehearsal(Dialog[bool]):
         elif run.status == "held":
             self._note.say(hint("▲ A real run would be held. `y` starts it, and it asks before it goes through.", WARN))
         else:
-            self._note.say(Text("The dry run did not get through.", MUTED))
+            self._note.say(block("The dry run did not get through.", MUTED))
         parts: list[RenderableType] = [run_report(run)]
         if rejects:
             reasons = facts((f"row {each.row:,}", block(each.reason)) for each in rejects)

@@ -9,7 +9,7 @@ from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings
 from hull_tui.tui.connectors.summary import waiting
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.state import State
-from hull_tui.tui.text import hint, problem
+from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import GOOD, WARN
 from hull_tui.tui.widgets.frame import Card
 from hull_tui.workspace import Workspace
@@ -34,9 +34,9 @@ class Backlog(Card):
 
     def _show(self, backlog: Feed | None) -> None:
         if backlog and not backlog.is_empty:
-            self.update(Text(f"Waiting: {waiting(backlog)}.", WARN))
+            self.update(block(f"Waiting: {waiting(backlog)}.", WARN))
         else:
-            self.update(Text("✓ Nothing is waiting.", GOOD))
+            self.update(block("✓ Nothing is waiting.", GOOD))
 
 
 def starts_sending(old: Settings | None, new: Settings) -> bool:
@@ -49,5 +49,5 @@ def foresee(workspace: Workspace, name: str, settings: Settings, cancel: Cancel)
     assert isinstance(settings, ConnectorSettings)
     backlog = workspace.destinations.backlog(Connector(name, "", 0, settings, True, "ok", [], None, None), cancel)
     if not backlog or backlog.is_empty:
-        return Text("Sync is on. Nothing is waiting now; later changes go out by themselves.", GOOD)
-    return Text(f"▲ Sync is on, so saving sends {waiting(backlog)}.", WARN)
+        return block("Sync is on. Nothing is waiting now; later changes go out by themselves.", GOOD)
+    return block(f"▲ Sync is on, so saving sends {waiting(backlog)}.", WARN)

@@ -95,7 +95,7 @@ class DeliveryTab(ConnectorTab):
         if missing:
             self._rights.update(block("\n".join(f"✗ {each}" for each in missing), BAD) + hint("\n`p` checks again."))
         else:
-            self._rights.update(Text("✓ The login has every right that a delivery needs.", GOOD))
+            self._rights.update(block("✓ The login has every right that a delivery needs.", GOOD))
 
     def _show_map(self, routes: list[tuple[str, str, str]]) -> None:
         if routes != self._map:

@@ -171,7 +171,7 @@ class Form(Vertical):
         offer_secret(self.app, self._edit, self.take_values)
 
     def action_stop(self) -> None:
-        self._say(Text("Cancelled.", MUTED))
+        self._say(block("Cancelled.", MUTED))
 
     def _fill(self, found: dict[str, object], password: str | None) -> None:
         # What the URL leaves out goes back to its default, so that nothing lingers from another server.

@@ -32,7 +32,7 @@ class Way(NamedTuple):
     sending: tuple[str, str]
 
 
-_DRY_SYNC = ("Dry run", "See what that would change, and change nothing.")
+_DRY_SYNC = ("Dry run", "See what it would do, and change nothing.")
 _DRY_ALL = ("Dry run of everything", "The same, for all rows.")
 _WAYS = {
     "s": Way(
@@ -93,11 +93,11 @@ class ImportDialog(Dialog[bool]):
         if connector.status == "setup_required":
             self._note.say(block(" ".join(["It is not set up yet.", *connector.messages]), WARN))
         elif connector.name in self._state.running.runs:
-            self._note.say(Text("It is running already.", WARN))
+            self._note.say(block("It is running already.", WARN))
         elif not isinstance(settings, SqlImporter):
             self._offer(block(f"To {destination(settings)}"))
         elif has_run or self._state.edit(connector.name).previewed == settings:
-            self._offer(Text(f"✓ Ready to import as {settings.entity}", GOOD))
+            self._offer(block(f"✓ Ready to import as {settings.entity}", GOOD))
         else:
             self._note.say(hint("Previewing the saved query first…"))
             workspace = self._state.workspace
@@ -145,7 +145,7 @@ class ImportDialog(Dialog[bool]):
 
     def _failed(self, error: HullError) -> None:
         if isinstance(error, TimedOutError):
-            self._offer(Text("▲ The query is too slow to preview. An import has no time limit.", WARN))
+            self._offer(block("▲ The query is too slow to preview. An import has no time limit.", WARN))
         else:
             self._note.say(problem(error))
 

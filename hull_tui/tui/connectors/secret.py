@@ -4,14 +4,13 @@ import secrets
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
 from hull_tui.tui.edit import Edit
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.text import hint
+from hull_tui.tui.text import block, hint
 from hull_tui.tui.theme import ACCENT
 from hull_tui.tui.widgets.dialog import Dialog
 
@@ -40,7 +39,7 @@ class NewSecret(Dialog[str]):
         self._secret = secrets.token_hex(_BYTES)
 
     def content(self) -> ComposeResult:
-        yield Static(Text(self._secret, f"bold {ACCENT}"))
+        yield Static(block(self._secret, f"bold {ACCENT}"))
         yield Static(
             hint("\nCopy it now: it is not shown again. Once it is saved, any earlier secret stops working.", "")
         )
