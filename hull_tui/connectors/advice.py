@@ -1,8 +1,10 @@
 """What a connector's admin should know, and do."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from hull_tui.journal import Journal
+from hull_tui.journal.logs import LogFilter
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
 from hull_tui.settings import secrets
@@ -54,7 +56,9 @@ def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
         report = next((run.report for run in runs if run.status == "ok"), {})
         advice.warnings += report.get("warnings", [])
         advice.hints += report.get("hints", [])
-    elif not isinstance(settings, Firehose):
+    elif isinstance(settings, Firehose):
+        _on_firehose(advice, journal, revision.name)
+    else:
         advice.hints.append("It has not run yet.")
     if isinstance(settings, SqlImporter) and not journal.runs.bookmark(revision.name).get("whole", True):
         advice.hints.append("It has read only recent rows so far. Import everything once, to get the older ones.")
@@ -78,6 +82,16 @@ def _overwritten(runs: list[Run]) -> set[tuple[str, str]]:
         for line in run.report.get("attributes", [])
     ]
     return {(line["name"], rival) for line in lines for rival in line["overwrote"]}
+
+
+def _on_firehose(advice: Advice, journal: Journal, name: str) -> None:
+    """It has no runs, so its inbox and the last hour of its log speak for it."""
+    waiting = journal.inbox.waiting(name)
+    for line in journal.logs.find(LogFilter(name, "warning", since=datetime.now(UTC) - timedelta(hours=1)), limit=1):
+        is_stuck = line.level == "error" and waiting
+        (advice.errors if is_stuck else advice.warnings).append(f"{line.message} `hull logs {name}` has more.")
+    if waiting:
+        advice.hints.append(f"Items that wait to be merged: {waiting:,}. `hull serve` merges them.")
 
 
 def _on_last_run(advice: Advice, run: Run) -> None:

@@ -41,8 +41,7 @@ class Connector:
 def examine(journal: Journal, revision: Revision, hub_head: int) -> Connector:
     name, settings = revision.name, revision.settings
     assert isinstance(settings, ConnectorSettings)
-    runs = journal.runs.recent(name, RECENT_RUNS)
-    real = [run for run in runs if run.finished and not run.dry]
+    real = [run for run in journal.runs.recent(name, RECENT_RUNS, dry_too=False) if run.finished]
     status: Status = "setup_required"
     due = None
     if not (messages := gaps_in(journal, name, settings)):
@@ -51,5 +50,5 @@ def examine(journal: Journal, revision: Revision, hub_head: int) -> Connector:
         messages = advice.errors + advice.warnings + advice.hints
         due = next_run(revision, real, journal.runs.bookmark(name), hub_head)
     identifier = journal.revisions.connector_id(name)
-    last = next(iter(runs), None)
+    last = next(iter(journal.runs.recent(name, 1)), None)
     return Connector(name, identifier, revision.number, settings, revision.active, status, messages, last, due)

@@ -105,13 +105,24 @@ def _fits_as_written(value: str, source: Kind, target: Kind) -> str:
     if source is not Kind.TEXT:
         return "false"
     # json_valid lets NaN and a final comma pass, which other readers of JSON do not.
-    bare = rf"""regexp_replace({value}, '"([^"\\]|\\.)*"', '""', 'g')"""
     return {
         Kind.DATE: f"CAST(TRY_CAST({value} AS DATE) AS VARCHAR) = {value}",
         Kind.TIMESTAMP: f"regexp_full_match({value}, '{ISO_TIME}') AND TRY_CAST({value} AS TIMESTAMPTZ) IS NOT NULL",
         Kind.JSON: rf"""regexp_matches({value}, '^\s*[\[{{]') AND json_valid({value})
-                        AND NOT regexp_matches({bare}, '(?i)nan|inf|,\s*[\]}}]')""",
+                        AND NOT {has_absurd_number(value)}
+                        AND NOT regexp_matches({_outside_strings(value)}, '(?i)nan|inf|,\s*[\]}}]')""",
     }[target]
+
+
+def has_absurd_number(json: str) -> str:
+    """One such as 1e999999 is valid JSON, but no database that the hub sends to would take it."""
+    exponent = r"'\d[eE][+-]?0*[1-9]\d{4}'"
+    anywhere, as_number = (f"regexp_matches({text}, {exponent})" for text in (json, _outside_strings(json)))
+    return f"CASE WHEN {anywhere} THEN {as_number} ELSE false END"
+
+
+def _outside_strings(value: str) -> str:
+    return rf"""regexp_replace({value}, '"([^"\\]|\\.)*"', '""', 'g')"""
 
 
 def decimal_size(digits: str) -> str:

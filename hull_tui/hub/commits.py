@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
+from hull_tui.hub.schema import ENTITIES
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 
@@ -51,11 +52,6 @@ class Commit:
         select = f"SELECT connector FROM store.writers WHERE id != {self._writer} AND id IN ({writers}) ORDER BY 1"
         return [name for (name,) in self.session.run(select)]
 
-    def highest_id(self, entity: str, table: str) -> int:
-        """New ids count on from here, so a lower id is an older profile and none is used twice."""
-        buried = f"SELECT max(hull_id) FROM store.tombstones WHERE entity = '{entity}'"
-        return int(self.session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {table}"))
-
     def record(self, outcome: Outcome) -> None:
         values: tuple[int | str | None, ...] = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
         kept = json.dumps({"counts": outcome.counts, "bookmark": outcome.bookmark})
@@ -65,6 +61,13 @@ class Commit:
 
 def head(session: Session) -> int:
     return int(session.one("SELECT coalesce(max(seq), 0) FROM store.commits"))
+
+
+def highest_id(session: Session, entity: str) -> int:
+    """New ids count on from here, so a lower id is an older profile or event, and none is used twice."""
+    table = ENTITIES[entity].table if entity in ENTITIES else "store.events"
+    buried = f"SELECT max(hull_id) FROM store.tombstones WHERE entity = '{entity}'"
+    return int(session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {table}"))
 
 
 def seq_of(stamp: str) -> str:

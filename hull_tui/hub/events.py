@@ -1,7 +1,7 @@
 """Applying rows to events, so that importing again doubles nothing."""
 
 from hull_tui.hub.casts import Values
-from hull_tui.hub.commits import Commit
+from hull_tui.hub.commits import Commit, highest_id
 from hull_tui.hub.folding import folded, in_order
 from hull_tui.hub.history import rewrite_events
 from hull_tui.hub.properties import keys_named, keys_of, members_of, only, packed, repacked, untyped
@@ -54,7 +54,7 @@ def write_tracked(commit: Commit, select: str) -> None:
 def _insert_unpaired(commit: Commit) -> int:
     created: int = commit.session.one(f"""
         INSERT INTO store.events BY NAME
-        SELECT {commit.highest_id("events", "store.events")} + row AS hull_id, * EXCLUDE row,
+        SELECT {highest_id(commit.session, "events")} + row AS hull_id, * EXCLUDE row,
                {commit.seq} AS created_seq, {commit.seq} AS changed_seq, {commit.seq} AS written_seq
         FROM arrivals ANTI JOIN pairs USING (row)""")
     return created

@@ -17,10 +17,13 @@ _OLD_AND_NEW = "replaced old FULL JOIN replacements new USING (hull_id)"
 _MANY_ROWS = 200_000
 
 
-def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) -> int:
-    """Put whole rows in the place of those with their hull_id. Leaves the table `replacements` behind."""
+def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY, among: str = "") -> int:
+    """Put whole rows in the place of those with their hull_id. Leaves the table `replacements` behind.
+
+    `among` names a copy of the stored rows that can be concerned, which spares a scan of all.
+    """
     session = commit.session
-    count = _swap(session, part.table, select, removing)
+    count = _swap(session, part.table, select, removing, among)
     if count is None:
         return 0
     for column in _altered(session, part, count):
@@ -101,13 +104,13 @@ def _differs(column: str) -> str:
     return " OR ".join(f"old.{each} IS DISTINCT FROM new.{each}" for each in (column, f"{column}_stamp"))
 
 
-def _swap(session: Session, table: str, select: str, removing: str) -> int | None:
+def _swap(session: Session, table: str, select: str, removing: str, among: str = "") -> int | None:
     """None when there is nothing to do. In DuckDB, deleting and inserting is several times faster than UPDATE."""
     count = session.table("replacements", select)
     if not count and (removing == _NOBODY or not session.any(f"({removing})")):
         return None
     doomed = f"SELECT hull_id FROM replacements UNION ALL ({removing})"
-    session.table("replaced", f"FROM {table} WHERE hull_id IN ({doomed})")
+    session.table("replaced", f"FROM {among or table} WHERE hull_id IN ({doomed})")
     session.run(f"DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM replaced)")
     # Keeping the order would leave the work to one thread.
     session.run("SET SESSION preserve_insertion_order = false")

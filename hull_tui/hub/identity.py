@@ -46,13 +46,15 @@ class _Resolver:
         wanted = f"(SELECT contact FROM ({weak}) UNION ALL {unnamed})"
         if not self._session.any(wanted):
             return
+        strong = f"SELECT hull_id, contact FROM {self._stored} WHERE external_id IS NOT NULL"
         pick, final = ("arg_max", "claimed, contact") if overwrite else ("arg_min", "contact, claimed")
         self._session.table(
             "owners",
             f"""SELECT coalesce({final}) AS contact, min(hull_id) AS hull_id
                 FROM (SELECT hull_id, {pick}(contact, row) AS claimed
                       FROM routes JOIN {self._rows} USING (row) GROUP BY ALL)
-                FULL JOIN (SELECT hull_id, contact FROM {self._stored} WHERE external_id IS NOT NULL) USING (hull_id)
+                FULL JOIN ({strong} AND contact IN {wanted} UNION {strong} AND hull_id IN (SELECT hull_id FROM routes))
+                USING (hull_id)
                 WHERE coalesce({final}) IN {wanted} GROUP BY coalesce({final})""",
         )
         self._route_and_absorb("contact", "external_id IS NULL", weak, tier=1)

@@ -1,6 +1,6 @@
 """Carrying out the table `merges`: the survivor's values win, and the others fill its gaps."""
 
-from hull_tui.hub.commits import Commit
+from hull_tui.hub.commits import Commit, highest_id
 from hull_tui.hub.history import record, rewrite, rewrite_events
 from hull_tui.hub.properties import packed
 from hull_tui.hub.schema import USERS, Attribute, Entity, attributes_of, parts_of
@@ -74,7 +74,7 @@ def _add_merge_events(commit: Commit) -> None:
     properties = packed({"merged_hull_id": ("loser", Kind.INTEGER), "merged_email": ("contact", Kind.TEXT)})
     commit.session.run(f"""
         INSERT INTO store.events BY NAME
-        SELECT {commit.highest_id("events", "store.events")} + row_number() OVER (ORDER BY loser) AS hull_id,
+        SELECT {highest_id(commit.session, "events")} + row_number() OVER (ORDER BY loser) AS hull_id,
                survivor AS user_id, 'merge:' || loser AS event_id, 'User merged' AS event, {commit.now} AS timestamp,
                {literal(commit.origin.connector)} AS source, {properties} AS properties,
                {commit.seq} AS created_seq, {commit.seq} AS changed_seq, {commit.seq} AS written_seq

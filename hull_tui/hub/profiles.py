@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hull_tui.errors import HeldError
-from hull_tui.hub.commits import Commit
+from hull_tui.hub.commits import Commit, highest_id
 from hull_tui.hub.folding import folded, in_order
 from hull_tui.hub.history import rewrite
 from hull_tui.hub.identity import resolve
@@ -33,7 +33,7 @@ class Change:
 def write(commit: Commit, entity: Entity, attributes: dict[str, Attribute], batch: Batch) -> dict[str, int]:
     """Leaves the table `routes` behind, which says whom each row was about."""
     session = commit.session
-    highest = commit.highest_id(entity.name, entity.table)
+    highest = highest_id(commit.session, entity.name)
     resolve(session, entity, batch.rows, highest, batch.overwrite)
     columns, spared = _fold(commit, batch)
     if batch.overwrite and not batch.force and {"external_id", "contact"} <= batch.identifiers:
@@ -79,7 +79,9 @@ def _change(commit: Commit, column: str, overwrite: bool) -> Change:
     return Change(f"({new} IS DISTINCT FROM {old} AND ({new} IS NOT NULL OR {clears}))", new)
 
 
-def write_part(commit: Commit, part: Part, changes: dict[str, Change], highest: int, ids: str) -> None:
+def write_part(
+    commit: Commit, part: Part, changes: dict[str, Change], highest: int, ids: str, few: bool = False
+) -> None:
     """Write `incoming`, whose hull_ids `ids` has too. The table `touched` gathers whom the later parts changed."""
     session, table, is_first = commit.session, part.table, not part.number
     row = ["new.hull_id"]
@@ -100,7 +102,11 @@ def write_part(commit: Commit, part: Part, changes: dict[str, Change], highest: 
 
     if session.any(f"{ids} WHERE hull_id <= {highest}"):
         touched = " OR hull_id IN (FROM touched)" if is_first and session.any("touched") else ""
-        if rewrite(commit, part, rows(f"hull_id <= {highest}", table, changed + touched)) and not is_first:
+        stored = table
+        if few:  # one scan of the wide table instead of two
+            session.table(stored := "concerned", f"FROM {table} WHERE hull_id IN (SELECT hull_id FROM {ids})")
+        select = rows(f"hull_id <= {highest}", stored, changed + touched)
+        if rewrite(commit, part, select, among=stored) and not is_first:
             session.run("INSERT INTO touched SELECT hull_id FROM replacements")
     if session.any(f"{ids} WHERE hull_id > {highest}"):
         # New profiles go straight in: the same rule, against nothing.

@@ -20,6 +20,7 @@ ATTRIBUTES_IN_A_PART = 50
 
 # Neither can occur in JSON text or a segment's name, so lists of those split exactly.
 BETWEEN_ITEMS, AFTER_NAME = "chr(31)", "chr(30)"
+EVENT_PROPERTIES = f"'{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}'"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ CREATE TABLE store.segments (
 CREATE TABLE store.erased (digest VARCHAR);
 CREATE VIEW events AS SELECT
     hull_id, user_id AS hull_user_id, event_id, event, timestamp, source,
-    CAST('{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}' AS JSON) AS properties,
+    CAST({EVENT_PROPERTIES} AS JSON) AS properties,
     CAST(coalesce(context, '{{}}') AS JSON) AS context
 FROM store.events
 """

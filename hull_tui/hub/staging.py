@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from hull_tui.hub import identifiers, times
-from hull_tui.hub.casts import Values, cast, decimal_size, first_holding
+from hull_tui.hub.casts import Values, cast, decimal_size, first_holding, has_absurd_number
 from hull_tui.hub.columns import IDENTIFIERS, clean_name, one_of, roles
 from hull_tui.hub.erased import is_erased
 from hull_tui.hub.session import Session
@@ -150,7 +150,7 @@ def _reason(entity: str, special: dict[str, tuple[str, Kind]], renamed: dict[str
 def _settled(session: Session, column: str, kind: Kind) -> tuple[ValueType, str]:
     """Decimals and JSON are staged as text, since only their values tell which type holds them."""
     if kind is Kind.JSON:
-        if session.any(f"stage WHERE NOT json_valid({column})"):
+        if session.any(f"stage WHERE NOT json_valid({column}) OR {has_absurd_number(column)}"):
             return TEXT, column
         return ValueType(kind), f"CAST({column} AS JSON)"
     if kind is not Kind.DECIMAL:

@@ -89,8 +89,8 @@ class Inbox:
     def remove(self, connector: str, up_to: int) -> None:
         self._store.run("DELETE FROM inbox WHERE connector = ? AND id <= ?", connector, up_to)
 
-    def erase(self, identifiers: set[str], hull_ids: set[int]) -> None:
-        """Remove a person's items, given their clean external ids, emails and anonymous ids."""
+    def erase(self, identifiers: set[tuple[str, str]], hull_ids: set[int]) -> None:
+        """Remove a person's items. Each identifier is `external_id`, `contact` or `anonymous_id`, and its value."""
         last = 0
         while True:
             # A few at a time, so that the Firehose goes on accepting.
@@ -111,11 +111,11 @@ def _encoded(items: list[Any]) -> str:
     return json.dumps(items, ensure_ascii=False, separators=(",", ":"))
 
 
-def _is_about(user: list[Any], identifiers: set[str], hull_ids: set[int]) -> bool:
+def _is_about(user: list[Any], identifiers: set[tuple[str, str]], hull_ids: set[int]) -> bool:
     """Identifiers wait as they were sent. An anonymous id counts only by itself, since people share browsers."""
     external_id, email, anonymous_id = ((each or "").strip(_BLANKS) for each in user[:3])
     email = email.lower() if "@" in email else ""
-    opaque = external_id or ("" if email else anonymous_id)
-    if len(uuid := opaque.strip("{}").lower()) == _UUID_LENGTH and uuid in identifiers:
-        return True
-    return user[3] in hull_ids or not identifiers.isdisjoint({opaque, email} - {""})
+    kind, opaque = ("external_id", external_id) if external_id or email else ("anonymous_id", anonymous_id)
+    uuid = opaque.strip("{}").lower()
+    named = {(kind, opaque), (kind, uuid if len(uuid) == _UUID_LENGTH else opaque), ("contact", email)}
+    return user[3] in hull_ids or not identifiers.isdisjoint(named)

@@ -76,11 +76,11 @@ class Runs:
     def get(self, run: int) -> Run | None:
         return next(iter(self._select("id = ?", run)), None)
 
-    def recent(self, connector: str | None = None, limit: int = 50) -> list[Run]:
+    def recent(self, connector: str | None = None, limit: int = 50, dry_too: bool = True) -> list[Run]:
         """Newest first."""
         if connector is None:
             return self._select("true ORDER BY id DESC LIMIT ?", limit)
-        return self._select("connector = ? ORDER BY id DESC LIMIT ?", connector, limit)
+        return self._select("connector = ? AND dry <= ? ORDER BY id DESC LIMIT ?", connector, dry_too, limit)
 
     def bookmark(self, connector: str, before: int = 2**62) -> dict[str, Any]:
         """What the last successful run left."""

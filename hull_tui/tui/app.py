@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from rich.text import Text
 from rich.traceback import Traceback
-from textual.app import App
 from textual.binding import Binding
 
 from hull_tui.tui.connectors.saving import LeaveDemo
@@ -18,12 +17,13 @@ from hull_tui.tui.keys import Action, Bindings, actions
 from hull_tui.tui.main_screen import MainScreen
 from hull_tui.tui.palette import Palette
 from hull_tui.tui.theme import DARK, LIGHT
+from hull_tui.tui.typeahead import KeysInOrder
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.workspace import Workspace
-from hull_tui.workspace.folder import demo_folder
+from hull_tui.workspace.folder import default_folder
 
 
-class HullApp(App[None], inherit_bindings=False):
+class HullApp(KeysInOrder, inherit_bindings=False):
     TITLE = "hull"
     CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
     ENABLE_COMMAND_PALETTE = False
@@ -41,7 +41,7 @@ class HullApp(App[None], inherit_bindings=False):
             self.register_theme(look.theme)
         self.ansi_theme_dark, self.ansi_theme_light = DARK.terminal_colours, LIGHT.terminal_colours
         # It belongs to the person, not to a workspace that a team may share.
-        self._light_mark = demo_folder().with_name("light-theme")
+        self._light_mark = default_folder().with_name("light-theme")
         self.theme = LIGHT.name if self._light_mark.exists() else DARK.name
         self.animation_level = "none"
         self._given = workspace

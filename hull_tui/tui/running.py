@@ -61,13 +61,13 @@ class Running:
             self.runs[name].job.interrupt()
 
     @contextmanager
-    def scheduled(self, name: str, cancel: Cancel) -> Iterator[None]:
+    def scheduled(self, name: str, cancel: Cancel) -> Iterator[Report]:
         """For the scheduler's threads: lists a run for the length of the block."""
         active = ActiveRun(Job(self._owner), Progress("On schedule"), "Scheduled run")
         active.job.stand_for(cancel)
         self._owner.call_later(self.runs.setdefault, name, active)
         try:
-            yield
+            yield active.report
         finally:
             self._owner.call_later(self._forget, name, active)
 

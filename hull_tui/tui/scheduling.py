@@ -32,12 +32,10 @@ class WatchedScheduler(Scheduler):
         finally:
             job.drop()
 
-    def _perform(self, name: str, cancel: Cancel) -> None:
-        if not name:
-            return super()._perform(name, cancel)
+    def sync(self, name: str, cancel: Cancel) -> Run | None:
         own = Cancel()
-        with cancel.stopping(own.request), self._running.scheduled(name, own):
-            return super()._perform(name, own)
+        with cancel.stopping(own.request), self._running.scheduled(name, own) as report:
+            return self.workspace.sync_if_due(name, own, report)
 
     def _ran(self, run: Run) -> None:
         if run.status in ("failed", "held"):

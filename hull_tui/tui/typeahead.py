@@ -29,7 +29,7 @@ class KeysInOrder(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and event is not self._released:
             self._held.put_nowait(event)
-        else:
+        elif event is not self._released or self.screen_stack:  # a held key may outlast the last screen
             await super().on_event(event)
 
     async def _release_keys(self) -> None:

@@ -115,7 +115,9 @@ class Workspace:
             name, connector.revision, "replay", False, cancel, on_progress, kinds.delivering(connector, whom)
         )
 
-    def sync_if_due(self, name: str, cancel: Cancel) -> Run | None:
+    def sync_if_due(
+        self, name: str, cancel: Cancel, on_progress: Callable[[Progress], None] = lambda progress: None
+    ) -> Run | None:
         connector = self.connector(name)
         if not connector.is_due(datetime.now(UTC)):
             return None
@@ -126,7 +128,7 @@ class Workspace:
             "sync",
             False,
             cancel,
-            lambda progress: None,
+            on_progress,
             work,
             lambda: self.connector(name) == connector,
         )

@@ -78,7 +78,7 @@ class Profiles:
         as_read = {value.removeprefix(prefix).lower() for value in values for prefix in prefixes}
         emails = {value for identifier, value in person.identifiers if identifier == "contact"}
         self._journal.forgetting.person({*person.hull_ids, *person.hosts, *removed}, as_read, emails)
-        self._journal.inbox.erase(values, set(person.hull_ids))
+        self._journal.inbox.erase(set(person.identifiers), set(person.hull_ids))
         self._journal.outbox.erase(set(person.hull_ids))
         self._journal.forgetting.shred()
 

@@ -20,7 +20,7 @@ _AT_ONCE = 4
 
 class Scheduler:
     def __init__(self, workspace: Workspace, on_run: Callable[[Run], None], on_error: Callable[[str], None]) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._on_run = on_run
         self._on_error = on_error
         self._jobs: dict[str, Future[None]] = {}
@@ -38,12 +38,16 @@ class Scheduler:
                         self._jobs[name] = pool.submit(self._perform, name, cancel)
                 cancel.sleep(_TICK_SECONDS)
 
+    def sync(self, name: str, cancel: Cancel) -> Run | None:
+        """A front that shows runs as they go overrides this."""
+        return self.workspace.sync_if_due(name, cancel)
+
     def _due(self) -> list[str]:
         """Connectors by name, and the empty name for the workspace's upkeep."""
         try:
-            state = (self._workspace.version(), time.monotonic() // _RECHECK_SECONDS)
+            state = (self.workspace.version(), time.monotonic() // _RECHECK_SECONDS)
             if state != self._seen:
-                self._seen, self._connectors = state, self._workspace.connectors()
+                self._seen, self._connectors = state, self.workspace.connectors()
         except HullError as error:
             self._on_error(str(error))
         now = datetime.now(UTC)
@@ -53,8 +57,8 @@ class Scheduler:
         try:
             if not name:
                 self._rest_until[name] = time.monotonic() + _UPKEEP_SECONDS
-                self._workspace.keep_up(cancel)
-            elif run := self._workspace.sync_if_due(name, cancel):
+                self.workspace.keep_up(cancel)
+            elif run := self.sync(name, cancel):
                 self._on_run(run)
         except (AlreadyRunningError, CancelledError):
             pass

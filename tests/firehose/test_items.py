@@ -129,13 +129,19 @@ def test_changes_have_history_and_move_segments(site):
 def test_erased_people_leave_the_inbox_and_stay_out(site):
     uuid = "0a0b0c0d-0000-4000-8000-00000000000f"
     theirs = [{"email": " Gone@X.example"}, f"{{{uuid.upper()}}}", "gone", {"anonymous_id": "v"}, {"id": 4}]
-    site.accept(*(traits(claim, {}) for claim in theirs), traits({"external_id": "GONE", "anonymous_id": "v"}, {}))
-    site.journal.inbox.erase({"gone@x.example", uuid, "gone", "v"}, {4})
-    assert site.journal.inbox.waiting("site") == 1
+    site.accept(
+        *(traits(claim, {}) for claim in theirs),
+        traits({"external_id": "GONE", "anonymous_id": "v"}, {}),
+        traits("v", {}),
+    )
+    site.journal.inbox.erase(
+        {("contact", "gone@x.example"), ("external_id", uuid), ("external_id", "gone"), ("anonymous_id", "v")}, {4}
+    )
+    assert site.journal.inbox.waiting("site") == 2
     with site.hub.session(Cancel(), writing=True) as session:
         session.run(f"INSERT INTO store.erased SELECT {erased.digest(session, 'contact', repr('gone@x.example'))}")
     site.send(track(theirs[0], "Seen"))
-    assert site.column("SELECT external_id FROM users") == ["GONE"]
+    assert site.column("SELECT external_id FROM users") == ["GONE", "v"]
 
 
 def test_a_number_that_no_warehouse_could_read_is_rejected_inside_json_too(site):
@@ -148,3 +154,11 @@ def test_a_number_that_no_warehouse_could_read_is_rejected_inside_json_too(site)
     assert site.column("SELECT count(*) FROM events") == [0]
     assert site.column("SELECT kept::VARCHAR FROM users") == ["[1.50e300]"]
     assert "the value of listed: a number has more than" in site.log()
+
+
+def test_the_status_says_what_waits_and_what_was_rejected(site):
+    site.accept(traits("u1", {"hull_id": 1}))
+    assert "wait to be merged: 1" in site.space.workspace.connector("site").messages[-1]
+    site.drain()
+    connector = site.space.workspace.connector("site")
+    assert (connector.status, len(connector.messages), "hull_id" in connector.messages[0]) == ("warning", 1, True)

@@ -9,8 +9,6 @@ from textual import events
 from hull_tui.tui.app import HullApp
 from hull_tui.tui.query.catalog import Name
 from hull_tui.tui.query.starter import starter_query
-from hull_tui.tui.typeahead import KeysInOrder
-from tests.tui import driver
 from tests.tui.conftest import QUERY, saved
 from tests.tui.driver import using
 from tests.tui.test_postgres import url_of
@@ -88,11 +86,7 @@ def burst(user, *keys):
         user.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
 
-async def test_keys_at_machine_speed_follow_the_focus(shop, monkeypatch):
-    class App(HullApp, KeysInOrder):
-        CSS_PATH = HullApp.CSS_PATH
-
-    monkeypatch.setattr(driver, "HullApp", App)
+async def test_keys_at_machine_speed_follow_the_focus(shop):
     async with using(shop) as user:
         burst(user, "4", "r")
         await user.sees("people #1 Add people")

@@ -143,7 +143,7 @@ async def test_a_scheduled_run_shows_in_the_header_and_quitting_stops_it(workspa
     add(workspace, "slow", postgres.database, SLOW, sync_enabled=True)
     async with using(workspace) as user:
         await user.until(lambda: sleeping(postgres))
-        await user.sees("slow On schedule")
+        await user.sees("slow Reading")
         await user.press("ctrl+q")
         await user.sees("Scheduled run of slow is under way")
         await user.press("y")

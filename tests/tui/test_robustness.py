@@ -63,6 +63,7 @@ async def test_a_crash_report_has_no_local_variables(shop, monkeypatch, capfd):
     with pytest.raises(RuntimeError):
         async with using(shop) as user:
             await user.press("s", "f5")
+            await user.until(lambda: False)
     report = capfd.readouterr().err
     assert "16 crashed" in report
     assert token not in report

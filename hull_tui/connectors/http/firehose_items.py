@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 from urllib.parse import quote, urlsplit
 
 from hull_tui.connectors.http.dialect import Message, Request, Subject
-from hull_tui.connectors.http.json_sql import EVENT_PROPERTIES, EVENT_TIME, json_list, json_object, text
+from hull_tui.connectors.http.json_sql import EVENT_TIME, json_list, json_object, text
 from hull_tui.connectors.http.past import Past
 from hull_tui.connectors.http.selection import GONE, within_filter
 from hull_tui.errors import SettingsError
 from hull_tui.hub.feed import hub_id
-from hull_tui.hub.schema import ACCOUNTS, USERS, Attribute, Entity, all_parts, attributes_of
+from hull_tui.hub.schema import ACCOUNTS, EVENT_PROPERTIES, USERS, Attribute, Entity, all_parts, attributes_of
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 from hull_tui.hub.values import as_json

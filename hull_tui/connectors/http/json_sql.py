@@ -3,13 +3,11 @@
 import json
 from collections.abc import Mapping
 
-from hull_tui.hub.schema import AFTER_NAME, BETWEEN_ITEMS
 from hull_tui.hub.sql import literal
 from hull_tui.hub.values import as_json
 from hull_tui.spool import Kind
 
 EVENT_TIME = as_json("timestamp", Kind.TIMESTAMP)
-EVENT_PROPERTIES = f"""'{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}'"""
 
 
 def text(value: str) -> str:

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from typing import Any
 
+from hull_tui.hub.commits import highest_id
 from hull_tui.hub.feed import hub_id
-from hull_tui.hub.schema import ENTITIES, Entity
+from hull_tui.hub.schema import ENTITIES
 from hull_tui.hub.session import Session
 from hull_tui.hub.sql import literal
 from hull_tui.journal import Journal
@@ -77,7 +78,7 @@ def find_place(journal: Journal, session: Session, name: str, settings: Settings
             cursor = session.one(
                 f"SELECT coalesce(max(seq), 0) FROM store.commits WHERE time <= {literal(creation.time)}"
             )
-            elders = {each.name: _highest_id(session, each) if cursor else 0 for each in ENTITIES.values()}
+            elders = {each.name: highest_id(session, each.name) if cursor else 0 for each in ENTITIES.values()}
         return Place(origin, [Stretch(END, cursor)], elders, filters, settings.url)
 
     kept["stretches"] = [Stretch(**each | {"last": tuple(each["last"])}) for each in kept["stretches"]]
@@ -109,8 +110,3 @@ def keep_place(journal: Journal, name: str, place: Place) -> None:
                 for each in place.stretches
             ]
         journal.outbox.keep_place(name, asdict(place))
-
-
-def _highest_id(session: Session, entity: Entity) -> int:
-    buried = f"SELECT max(hull_id) FROM store.tombstones WHERE entity = '{entity.name}'"
-    return int(session.one(f"SELECT greatest(0, max(hull_id), ({buried})) FROM {entity.table}"))

@@ -57,6 +57,11 @@ def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], pat
     job.report(Progress("Connecting"))
     # DuckDB takes a tenth of a second to load, which can pass while the server works.
     threading.Thread(target=importlib.import_module, args=["duckdb"], daemon=True).start()
+
+    def on_columns(names: list[str]) -> None:
+        check_columns(settings.entity, names)
+        job.report(Progress("Reading", 0, expected))
+
     return databases.extract(
         settings.database,
         password_for(job.journal, settings.database, job.cancel),
@@ -64,7 +69,7 @@ def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], pat
         placeholders=instants,
         path=path,
         cancel=job.cancel,
-        on_columns=lambda names: check_columns(settings.entity, names),
+        on_columns=on_columns,
         on_rows=lambda rows: job.report(Progress("Reading", rows, expected)),
         on_warning=lambda message: job.log("warning", message),
     )

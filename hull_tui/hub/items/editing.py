@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any
 
 from hull_tui.hub.casts import cast
-from hull_tui.hub.commits import Commit
+from hull_tui.hub.commits import Commit, highest_id
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.lists import listed, unnested
 from hull_tui.hub.items.model import Claim, Item, Reject, Trait
@@ -19,7 +19,7 @@ class Edits:
     """Values are by stored column: attributes as text, and the built-in fields as they are."""
 
     def __init__(self, commit: Commit, entity: Entity, attributes: dict[str, Attribute], reject: Reject) -> None:
-        self.highest = commit.highest_id(entity.name, entity.table)
+        self.highest = highest_id(commit.session, entity.name)
         self.outgrown: dict[str, set[str]] = defaultdict(set)  # sums that their attribute has no room for
         self._commit = commit
         self._entity = entity
@@ -117,4 +117,4 @@ class Edits:
             if not part.number or not given.keys().isdisjoint(columns)
         ]
         self._commit.session.table("incoming", f"SELECT {', '.join(selected)} FROM ({listed(rows, **fields)})")
-        write_part(self._commit, part, changes, self.highest, ids="incoming")
+        write_part(self._commit, part, changes, self.highest, ids="incoming", few=True)
