@@ -1,5 +1,7 @@
 """The `hull` command. Its modules import the engine only when a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -52,6 +54,9 @@ for module in (settings, running, inspecting, querying, profiles, removing, oper
 
 
 def main() -> None:
+    # Loading libraries makes many objects and no garbage. Looking for some slows the start, and the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         if not all(_is_text(each) for each in [*sys.argv[1:], os.environ.get("HULL_AUTHOR", "")]):
             raise UsageError("An argument, or HULL_AUTHOR, is not UTF-8 text.", "Check the terminal's encoding.")

@@ -32,11 +32,12 @@ class _Resolver:
 
     def route(self, key: str, condition: str, known: str) -> None:
         """Send rows to the profile that `known` gives for their key, else to a new one named by the key's first row."""
-        rows = f"(SELECT row, {key} FROM {self._rows} WHERE {key} IS NOT NULL AND {condition})"
-        self._session.run(f"""
-            INSERT INTO routes SELECT row, coalesce(hull_id, {self._highest} + coalesce(first_row, row))
-            FROM {rows}
-            LEFT JOIN ({known}) USING ({key})
+        session, rows = self._session, f"(SELECT row, {key} FROM {self._rows} WHERE {key} IS NOT NULL AND {condition})"
+        if session.one(f"INSERT INTO routes SELECT row, hull_id FROM {rows} JOIN ({known}) USING ({key})"):
+            session.table("unrouted", f"FROM {rows} ANTI JOIN routes USING (row)")
+            rows = "unrouted"
+        session.run(f"""
+            INSERT INTO routes SELECT row, {self._highest} + coalesce(first_row, row) FROM {rows}
             LEFT JOIN (SELECT {key}, min(row) AS first_row FROM {rows} GROUP BY ALL HAVING count(*) > 1)
                 USING ({key})""")
 

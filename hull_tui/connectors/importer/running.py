@@ -55,12 +55,12 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
 
 def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], path: Path, expected: int | None) -> Spool:
     job.report(Progress("Connecting"))
-    # DuckDB takes a tenth of a second to load, which can pass while the server works.
-    threading.Thread(target=importlib.import_module, args=["duckdb"], daemon=True).start()
 
     def on_columns(names: list[str]) -> None:
         check_columns(settings.entity, names)
         job.report(Progress("Reading", 0, expected))
+        # DuckDB takes a tenth of a second to load, which can pass while the server works.
+        threading.Thread(target=importlib.import_module, args=["duckdb"], daemon=True).start()
 
     return databases.extract(
         settings.database,
