@@ -1,7 +1,10 @@
 """Jobs of other shapes and sizes, which have no peer."""
 
 import tempfile
+import time
 from pathlib import Path
+
+import duckdb
 
 from benchmarks import sample
 from benchmarks.importing import importer
@@ -79,3 +82,18 @@ def many_syncs(source, results):
             if number % 50 == 49:
                 print(f"after {number + 1} syncs the hub is {file.stat().st_size / fresh:.2f} times its first size")
         expect_same(hull.row(sample.checksum("users")), *source.sql(sample.checksum("people")))
+
+
+def history_cost(source, results):
+    """A first import writes no history, only a stamp beside each value. This times the hub's rows with and without."""
+    with tempfile.TemporaryDirectory() as name:
+        hull = Hull(Path(name), connectors={"people": importer(source)})
+        results.add("first import", "hull", hull.timed("sync", "people"))
+        results.add("hull profile, the whole process", "hull", hull.timed("profile", "1"))
+        with duckdb.connect(f"{name}/workspace/hub.duckdb") as hub:
+            expect_same(hub.execute("SELECT count(*) FROM store.history").fetchone(), [0])
+            hub.execute("SET preserve_insertion_order = false")
+            for case, columns in {"with": "*", "without": "COLUMNS(lambda name: name NOT LIKE '%stamp')"}.items():
+                started = time.perf_counter()
+                hub.execute(f"CREATE TABLE {case}_stamps AS SELECT {columns} FROM store.users_0; CHECKPOINT")
+                results.add(f"writing the rows {case} stamps", "hull", (time.perf_counter() - started, 0))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hull_tui import demo
 from hull_tui.tui.app import HullApp
+from hull_tui.tui.theme import DARK
 from hull_tui.workspace import Workspace
 
 HERE = Path(__file__).parent
@@ -25,17 +26,19 @@ GROUP BY c.id"""
 
 # Each step is keys to press, and text to wait for.
 SCREENS = {
-    "overview": (WIDE, [("j", "Recent runs")]),
-    "query": (WIDE, [("j e", "Ready to import"), ("f2 j j j right", "company_id integer"), ("f2", "^j Preview")]),
-    "query-80x24": (SMALL, [("j e", "Ready to import"), ("comma space c full_stop c", "city")]),
+    "overview": (WIDE, [("j j", "Recent runs")]),
+    "query": (WIDE, [("j j e", "Ready to import"), ("f2 j j j right", "company_id integer"), ("f2", "^j Preview")]),
+    "query-80x24": (SMALL, [("j j e", "Ready to import"), ("comma space c full_stop c", "city")]),
     "settings": (WIDE, [("n", "Add a connector"), ("enter", "Database Login"), ("down", "Paste one")]),
     "gallery": (WIDE, [("n", "Copy a connector")]),
-    "revisions": (WIDE, [("j r", "LEFT JOIN")]),
+    "revisions": (WIDE, [("j j r", "LEFT JOIN")]),
     "profiles": (
         WIDE,
-        [("2", "Identifiers"), ("slash l a r s e n enter", "greta.larsen@k"), ("j j j j j j j", "Events ·")],
+        [("2", "@"), ("slash l a r s e n enter", "larsen@")],
     ),
-    "activity": (WIDE, [("3", "Log"), ("j j", "Rejected rows")]),
+    "segments": (WIDE, [("3", "french_buyers"), ("c", "@")]),
+    "activity": (WIDE, [("4", "billing"), ("j j", "Rejected")]),
+    "attributes": (WIDE, [("f9 2 t", "newsletter"), ("j j j j j j", "business")]),
 }
 
 
@@ -59,12 +62,15 @@ async def shoot(workspace: Workspace, name: str, size: tuple[int, int], steps: l
         picture = picture.replace("Fira Code,", '"DejaVu Sans Mono", Menlo, Consolas,')
         (HERE / f"{name}.svg").write_text(picture, encoding="utf-8")
         app.main.state.edit("customers").discard()
+        if app.theme != DARK.name:
+            await pilot.press("f9")
+            await pilot.pause(0.5)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["HULL_AUTHOR"] = "ada"
-        workspace = demo.build(Path(folder))
+        os.environ |= {"HULL_AUTHOR": "ada", "XDG_DATA_HOME": folder}
+        workspace = demo.build(Path(folder) / "demo")
         os.environ["HULL_AUTHOR"] = "grace"
         saved = workspace.settings.newest("customers")
         assert saved.settings
