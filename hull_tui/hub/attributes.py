@@ -84,14 +84,19 @@ def _widen(
         return retype(commit, entity, attribute, values.type)
     new = first_holding(session, old.kind, values, stored)
     if new.kind is Kind.TEXT and old.kind is not Kind.TEXT and not force:
-        _hold_if_shared(commit, attribute, stored, values)
+        _hold_if_shared(commit, entity, attribute, stored, values)
     if new.kind is not old.kind:
         log("warning", f"{attribute.name} widens from {old.kind} to {new.kind}, to hold old and new values exactly.")
     return retype(commit, entity, attribute, new)
 
 
-def _hold_if_shared(commit: Commit, attribute: Attribute, stored: Values, values: Values) -> None:
-    if others := commit.others_who_wrote(stored.column, stored.table):
+def _hold_if_shared(commit: Commit, entity: Entity, attribute: Attribute, stored: Values, values: Values) -> None:
+    # A connector still counts on the type when its values have just been replaced.
+    column = stored.column
+    written = f"""(SELECT {column}::VARCHAR AS value, {column}_stamp AS value_stamp FROM {stored.table} UNION ALL
+                   SELECT old, old_stamp FROM store.history
+                   WHERE entity = '{entity.name}' AND field = '{column}')"""
+    if others := commit.others_who_wrote("value", written):
         raise HeldError(
             f"Held: {attribute.name} is {stored.type.kind} as written by {', '.join(others)}, and this query's values,"
             f" such as {example_misfit(commit.session, values, stored.type.kind)!r}, would turn it into text.",

@@ -67,6 +67,12 @@ def test_turning_anothers_attribute_into_text_is_held(space):
     assert space.load("users", sql, "crm", force=True) == {"created": 1}
 
 
+def test_it_is_held_even_when_the_others_values_have_all_been_replaced(space):
+    space.load("users", values("external_id seats", [1, 7]), "product")
+    space.load("users", values("external_id seats", [1, 8]), "crm")
+    assert space.attempt("users", values("external_id seats", [1, "n/a"]), "crm").status == "held"
+
+
 def test_values_without_a_zone_are_in_the_sources(pg_space):
     sql = """SELECT 1 AS external_id, TIMESTAMP '2026-07-01 12:00' AS summer, TIMESTAMP '2026-01-01 12:00' AS winter,
              TIMESTAMPTZ '2026-01-01 12:00Z' AS zoned, DATE '2026-01-01' AS born"""
