@@ -30,9 +30,13 @@ class User:
     async def _settle(self):
         """Until a key has bubbled all the way up, the next one could overtake it."""
         await self.pilot.pause(0)
-        while self.app.is_running and any(node.message_queue_size for node in (self.app, *self._focus_chain())):
+        while self.app.is_running and not self.app._exception and self._is_busy():
             await asyncio.sleep(0.001)
         await self.pilot.pause(0)
+
+    def _is_busy(self):
+        holds_keys = self.app._released is not None or not self.app._held.empty()
+        return holds_keys or any(node.message_queue_size for node in (self.app, *self._focus_chain()))
 
     def _focus_chain(self):
         return (self.app.focused or self.app.screen).ancestors_with_self

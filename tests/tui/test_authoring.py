@@ -66,7 +66,7 @@ async def test_own_editor_history_split_and_record_view(shop, monkeypatch, tmp_p
         await user.press("right")
         await user.sees("Row 3 of 100", "Person 2")
         await user.press("escape", "Y")
-        assert user.app.clipboard.startswith("external_id,email,name\n1,ada@x.example,Ada\n")
+        await user.until(lambda: user.app.clipboard.startswith("external_id,email,name\n1,ada@x.example,Ada\n"))
         await user.press("shift+tab", *["ctrl+down"] * 3)
         await user.sees_no("p5@x.example")
         await user.press("ctrl+o")

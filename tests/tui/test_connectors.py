@@ -114,7 +114,7 @@ async def test_an_import_is_not_offered_for_a_query_that_cannot_be_imported(shop
         await user.press("ctrl+r")
         await user.sees("▲", "external_id")
         await user.press("e", "enter")
-        assert "Import people" in user.screen
+        await user.sees("Import people")
     assert shop.runs() == []
 
 

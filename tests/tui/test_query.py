@@ -12,7 +12,7 @@ async def test_the_preview_tells_null_from_empty_and_says_why_a_row_is_rejected(
         await user.press("j", "right", "enter")
         await user.sees("home town · 4 characters")
         await user.press("y")
-        assert user.app.clipboard == "Oslo"
+        await user.until(lambda: user.app.clipboard == "Oslo")
 
 
 async def test_an_error_stays_in_place_above_the_last_rows(shop):
