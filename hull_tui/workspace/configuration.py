@@ -14,7 +14,7 @@ from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import ConnectorSettings, Database, Segment, Settings
 from hull_tui.settings.parsing import nearest, with_anchored_paths
 from hull_tui.settings.secrets import Login
-from hull_tui.workspace.folder import check_stays_in_demo, leaves_demo
+from hull_tui.workspace.folder import check_stays_in_demo
 
 
 class Configuration:
@@ -122,9 +122,6 @@ class Configuration:
         """The same for any kind of connector."""
         login = self._login(name, settings)
         return login is not None and self._revisions.has_login(login.account)
-
-    def would_leave_demo(self, database: Database) -> bool:
-        return leaves_demo(self._demo_folder, database)
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
