@@ -67,7 +67,7 @@ class Driver:
         return [value for (value,) in self.rows(sql)]
 
     def warnings(self):
-        return [line.message for line in self.workspace.logs(LogFilter(level="warning"))]
+        return [line.message for line in self.workspace.activity.logs(LogFilter(level="warning"))]
 
 
 def values(names, *rows):

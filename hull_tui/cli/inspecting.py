@@ -18,7 +18,7 @@ from hull_tui.printable import printable
 
 if TYPE_CHECKING:
     from hull_tui.connectors.health import Connector
-    from hull_tui.hub.feed import Feed
+    from hull_tui.hub.reading.feed import Feed
     from hull_tui.workspace import Workspace
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -57,7 +57,7 @@ def status(name: str | None, as_json: bool) -> None:
 @json_option
 def runs(name: str | None, limit: int, as_json: bool) -> None:
     """List runs, newest first."""
-    found = open_workspace().runs(name, limit)
+    found = open_workspace().activity.runs(name, limit)
     if as_json:
         show_json([run_as_json(run) for run in found])
         return
@@ -90,7 +90,7 @@ def logs(
     wanted = LogFilter(name, level, run, _instant(since) if since else None, grep)
     with suppress(KeyboardInterrupt):
         while True:
-            for line in workspace.logs(wanted):
+            for line in workspace.activity.logs(wanted):
                 wanted = replace(wanted, after=line.id)
                 if as_json:
                     show_json(asdict(line))
@@ -106,7 +106,7 @@ def logs(
 @json_option
 def rejects(run: int, as_json: bool) -> None:
     """List the rows that a run rejected, and why."""
-    found = open_workspace().rejects(run)
+    found = open_workspace().activity.rejects(run)
     if as_json:
         show_json([{"row": each.row, "reason": each.reason, "data": json.loads(each.data)} for each in found])
     elif found:
@@ -120,7 +120,7 @@ def rejects(run: int, as_json: bool) -> None:
 @json_option
 def report(run: int, as_json: bool) -> None:
     """Show what a run changed, attribute by attribute."""
-    found = open_workspace().run(run)
+    found = open_workspace().activity.run(run)
     if as_json:
         show_json(run_as_json(found) | {"report": found.report})
     else:

@@ -31,7 +31,7 @@ def serve(listen: str) -> None:
         for connector in workspace.connectors():
             try:
                 if connector.active:
-                    workspace.check_secret(connector, cancel)
+                    workspace.sources.check_secret(connector, cancel)
             except CancelledError:
                 return
             except HullError as error:

@@ -10,8 +10,8 @@ from hull_tui.cli.common import ENTITY, cancellable, command, json_option, open_
 from hull_tui.cli.output import show, show_json, show_table, when
 
 if TYPE_CHECKING:
-    from hull_tui.hub.browse import Profile, ProfileRow
-    from hull_tui.hub.explaining import Source
+    from hull_tui.hub.reading.browse import Profile, ProfileRow
+    from hull_tui.hub.reading.explaining import Source
 
 
 @command
@@ -21,8 +21,8 @@ def profile(key: str, as_json: bool) -> None:
     """Show a user or account, and who set each value."""
     from dataclasses import asdict
 
-    from hull_tui.hub.browse import read_profile
-    from hull_tui.hub.lookup import find_one
+    from hull_tui.hub.reading.browse import read_profile
+    from hull_tui.hub.store.lookup import find_one
 
     workspace = open_workspace()
 
@@ -55,7 +55,7 @@ def segments(as_json: bool) -> None:
 @json_option
 def attributes(entity: str, as_json: bool) -> None:
     """List the attributes, with their types and sources."""
-    from hull_tui.hub.statistics import attribute_summaries
+    from hull_tui.hub.reading.statistics import attribute_summaries
 
     with open_workspace().hub.session(Cancel(), on_wait=say_waiting) as session:
         found = attribute_summaries(session, entity)
@@ -66,7 +66,7 @@ def attributes(entity: str, as_json: bool) -> None:
 @json_option
 def shared_emails(as_json: bool) -> None:
     """List the emails that several external ids have."""
-    from hull_tui.hub import statistics
+    from hull_tui.hub.reading import statistics
 
     with open_workspace().hub.session(Cancel(), on_wait=say_waiting) as session:
         found = statistics.shared_emails(session)

@@ -14,7 +14,7 @@ from hull_tui.cli.common import cancellable, command, open_workspace, say_waitin
 from hull_tui.cli.output import table_lines
 
 if TYPE_CHECKING:
-    from hull_tui.hub.query import Result
+    from hull_tui.hub.reading.query import Result
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 

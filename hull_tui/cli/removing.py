@@ -22,7 +22,7 @@ _NOT_REWRITTEN = "The data is deleted, but traces stay in the hub's file, which 
 def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Take an import back, except what has changed since."""
     workspace = open_workspace()
-    name = workspace.run(run).connector
+    name = workspace.activity.run(run).connector
 
     def attempt(dry: bool, as_json: bool) -> int:
         return cancellable(

@@ -38,7 +38,7 @@ def preview(name: str, limit: int, as_json: bool) -> None:
     if not isinstance(settings, SqlImporter):
         raise UsageError(f"{name} is not an importer, so it has no query to preview.")
     try:
-        result = cancellable(lambda cancel: workspace.preview(name, settings, cancel, limit))
+        result = cancellable(lambda cancel: workspace.sources.preview(name, settings, cancel, limit))
     except QueryError as error:
         raise HullError(f"{error}{_pointer(settings.query, error.position)}") from None
     if as_json:
@@ -92,7 +92,7 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
 @json_option
 def replay(name: str, segment: str | None, users: tuple[str, ...], accounts: tuple[str, ...], as_json: bool) -> None:
     """Send profiles to an outgoing connector again."""
-    from hull_tui.hub.feed import Replay
+    from hull_tui.hub.reading.feed import Replay
 
     workspace = open_workspace()
 
@@ -121,7 +121,7 @@ def perform(
     else:
         result |= run_as_json(run) | {"report": run.report}
         exit_status = int(run.status != "ok")
-        for line in workspace.logs(LogFilter(run=run.id, level="warning")):
+        for line in workspace.activity.logs(LogFilter(run=run.id, level="warning")):
             if line.message != run.error:
                 say(f"Warning: {line.message}")
         if not as_json and not exit_status:

@@ -5,18 +5,19 @@ from dataclasses import asdict, replace
 
 from hull_tui.connectors.runner import Job
 from hull_tui.errors import HullError
-from hull_tui.hub import history, segments
-from hull_tui.hub.commits import Commit, Origin, Outcome
-from hull_tui.hub.report import report_on
-from hull_tui.hub.session import Session
+from hull_tui.hub.importing.report import report_on
+from hull_tui.hub.segments import membership
+from hull_tui.hub.store import history
+from hull_tui.hub.store.commits import Commit, Origin, Outcome
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Segment
 
 
 def change_hub(job: Job, session: Session, change: Callable[[Commit], Outcome]) -> Outcome:
     defined = job.journal.revisions.current(Segment)
     # So that the report has only the moves that this run causes.
-    if segments.are_due(session, defined):
-        segments.refresh(session, defined)
+    if membership.are_due(session, defined):
+        membership.refresh(session, defined)
     perform = _rehearse if job.run.dry else _carry_out
     outcome, moves = session.with_enough_memory(lambda: perform(job, session, change, defined))
     return replace(outcome, report=outcome.report | {"segments": {name: asdict(each) for name, each in moves.items()}})
@@ -31,15 +32,15 @@ def _apply(job: Job, session: Session, change: Callable[[Commit], Outcome]) -> O
 
 def _carry_out(
     job: Job, session: Session, change: Callable[[Commit], Outcome], defined: dict[str, Segment]
-) -> tuple[Outcome, dict[str, segments.Moves]]:
+) -> tuple[Outcome, dict[str, membership.Moves]]:
     import duckdb
 
     with session.transaction():
         outcome = _apply(job, session, change)
     # The run has committed, so nothing may fail it now. What is left undone is due for the hub's next user.
     try:
-        moves = segments.refresh(session, defined)
-        for state in segments.states(session).values():
+        moves = membership.refresh(session, defined)
+        for state in membership.states(session).values():
             if state.error:
                 job.log("warning", f"The segment {state.name} keeps its members, as it fails: {state.error}")
         history.forget(session, job.journal.revisions.limits().history_days)
@@ -51,14 +52,14 @@ def _carry_out(
 
 def _rehearse(
     job: Job, session: Session, change: Callable[[Commit], Outcome], defined: dict[str, Segment]
-) -> tuple[Outcome, dict[str, segments.Moves]]:
-    known = segments.states(session)
+) -> tuple[Outcome, dict[str, membership.Moves]]:
+    known = membership.states(session)
     while True:
         with session.transaction(keep=False):
             outcome = _apply(job, session, change)
-            failed = [state for state in segments.evaluate(session, defined, known) if state.error]
+            failed = [state for state in membership.evaluate(session, defined, known) if state.error]
             if not failed:
-                return outcome, segments.count_moves(session)
+                return outcome, membership.count_moves(session)
         # A failing segment ends the transaction, so the rehearsal starts again without it.
         job.log("warning", f"The segment {failed[0].name} would keep its members, as it fails: {failed[0].error}")
         del defined[failed[0].name], known[failed[0].name]

@@ -6,9 +6,9 @@ from hull_tui.connectors import importer
 from hull_tui.connectors.health import Connector
 from hull_tui.connectors.runner import Job
 from hull_tui.errors import UsageError
-from hull_tui.hub.commits import Outcome
-from hull_tui.hub.feed import Feed, Replay
-from hull_tui.hub.session import Session
+from hull_tui.hub.reading.feed import Feed, Replay
+from hull_tui.hub.store.commits import Outcome
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Firehose, FirehoseExporter, PostgresExporter, SqlImporter, Webhook
 

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 from hull_tui.cancel import Cancel
 from hull_tui.errors import AlreadyRunningError, CancelledError, CommitError, HeldError, HullError
 from hull_tui.hub import Hub
-from hull_tui.hub.commits import Outcome, outcome_of
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.commits import Outcome, outcome_of
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode, RunStatus
 

@@ -2,8 +2,8 @@
 
 from hull_tui.connectors.changing import change_hub
 from hull_tui.connectors.runner import Job
-from hull_tui.hub import undo
-from hull_tui.hub.commits import Outcome
+from hull_tui.hub.removing import undo
+from hull_tui.hub.store.commits import Outcome
 from hull_tui.journal.runs import Run
 from hull_tui.settings.model import SqlImporter
 

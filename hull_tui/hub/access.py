@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import CancelledError, HullError
-from hull_tui.hub import schema
-from hull_tui.hub.commits import head
-from hull_tui.hub.schema import Attribute, Entity
-from hull_tui.hub.session import Session, connect, session_on
-from hull_tui.hub.sql import literal
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store import schema
+from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.schema import Attribute, Entity
+from hull_tui.hub.store.session import Session, connect, session_on
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -10,7 +10,7 @@ from textual.dom import DOMNode
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.runner import Progress
 from hull_tui.errors import CancelledError, HullError
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
 from hull_tui.journal.runs import Run, RunMode
 from hull_tui.printable import printable
 from hull_tui.tui.jobs import Job

@@ -5,30 +5,29 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hull_tui import databases
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import kinds, undoing
 from hull_tui.connectors.health import Connector, examine
-from hull_tui.connectors.importer.preview import Preview, preview
-from hull_tui.connectors.logins import password_for, secret_for
 from hull_tui.connectors.runner import Progress, Runner
 from hull_tui.errors import UsageError
-from hull_tui.hub import Hub, history
-from hull_tui.hub.commits import head
-from hull_tui.hub.feed import Replay
-from hull_tui.hub.query import Result, query
-from hull_tui.hub.segments import states
-from hull_tui.hub.undo import commit_of
+from hull_tui.hub import Hub
+from hull_tui.hub.reading.feed import Replay
+from hull_tui.hub.reading.query import Result, query
+from hull_tui.hub.removing.undo import commit_of
+from hull_tui.hub.segments.membership import states
+from hull_tui.hub.store import history
+from hull_tui.hub.store.commits import head
 from hull_tui.journal import Journal
-from hull_tui.journal.logs import LogFilter, LogLine
-from hull_tui.journal.runs import Reject, Run, RunMode
-from hull_tui.settings.model import ConnectorSettings, Database, Outgoing, PostgresExporter, Segment, SqlImporter
+from hull_tui.journal.runs import Run, RunMode
+from hull_tui.settings.model import ConnectorSettings, Outgoing, Segment, SqlImporter
+from hull_tui.workspace.activity import Activity
 from hull_tui.workspace.backup import back_up
 from hull_tui.workspace.configuration import Configuration
 from hull_tui.workspace.destinations import Destinations
 from hull_tui.workspace.folder import DEMO_MARK, JOURNAL, prepare
 from hull_tui.workspace.profiles import Profiles
 from hull_tui.workspace.segments import Segments
+from hull_tui.workspace.sources import Sources
 
 
 class Workspace:
@@ -42,6 +41,8 @@ class Workspace:
         self.profiles = Profiles(self._journal, self.hub)
         self.destinations = Destinations(self._journal, self.segments)
         self._runner = Runner(self.folder, self._journal, self.hub)
+        self.sources = Sources(self._journal, self.hub)
+        self.activity = Activity(self._journal, self.settings, self._runner)
         self._kept_up: object = None
 
     def close(self) -> None:
@@ -74,18 +75,6 @@ class Workspace:
                 entity = each.settings.entity if isinstance(each.settings, SqlImporter) else "outgoing"
                 turns[each.name] = ("accounts", "users", "events", "outgoing").index(entity)
         return sorted(turns, key=turns.__getitem__)
-
-    def password(self, database: Database, cancel: Cancel) -> str | None:
-        return password_for(self._journal, database, cancel)
-
-    def test_connection(self, database: Database, cancel: Cancel, typed_password: str | None = None) -> str:
-        return databases.check_connection(database, typed_password or self.password(database, cancel), cancel)
-
-    def preview(
-        self, name: str, settings: SqlImporter, cancel: Cancel, limit: int = 100, timeout: float = 60
-    ) -> Preview:
-        """The first rows that `settings`, saved or not, would import. Never waits for the hub."""
-        return preview(self._journal, self.hub, name, settings, cancel, limit, timeout)
 
     def sync(
         self,
@@ -141,7 +130,7 @@ class Workspace:
         on_progress: Callable[[Progress], None] = lambda progress: None,
     ) -> Run:
         """Take an import back. A dry one says what that would do."""
-        undone = self.run(run)
+        undone = self.activity.run(run)
         if undone.mode == "undo":
             raise UsageError(f"Run {run} is an undo itself.", "To have the data back, run the import again.")
         with self.hub.session(cancel) as session:
@@ -173,24 +162,8 @@ class Workspace:
 
         return firehose.serving(self._journal, self.hub, host, port)
 
-    def check_secret(self, connector: Connector, cancel: Cancel) -> None:
-        if isinstance(connector.settings, SqlImporter | PostgresExporter):
-            self.password(connector.settings.database, cancel)
-        else:
-            secret_for(self._journal, connector.name, connector.settings, cancel)
-
     def back_up(self, target: Path, cancel: Cancel, on_wait: Callable[[], None] = lambda: None) -> None:
         back_up(self._journal, self.hub, target, cancel, on_wait)
-
-    def traffic(self, name: str, hours: int) -> list[tuple[int, int]]:
-        """Rows and API calls in each hour, up to now."""
-        return self._journal.traffic.hourly(name, hours)
-
-    def run(self, number: int) -> Run:
-        self._runner.mend()
-        if run := self._journal.runs.get(number):
-            return run
-        raise UsageError(f"There is no run {number}, or it is past its retention.", "`hull runs` lists them.")
 
     @contextmanager
     def query(
@@ -199,17 +172,3 @@ class Workspace:
         """The hub is held until the block ends."""
         with self.segments.session(cancel, on_wait) as session, query(session, sql, json) as result:
             yield result
-
-    def runs(self, name: str | None = None, limit: int = 50) -> list[Run]:
-        self._runner.mend()
-        if name is not None:
-            self.settings.revisions(name)
-        return self._journal.runs.recent(name, limit)
-
-    def logs(self, wanted: LogFilter, limit: int = -1) -> list[LogLine]:
-        if wanted.connector is not None:
-            self.settings.revisions(wanted.connector)
-        return self._journal.logs.find(wanted, limit)
-
-    def rejects(self, run: int, limit: int = -1) -> list[Reject]:
-        return self._journal.runs.rejects(self.run(run).id, limit)

@@ -7,7 +7,7 @@ from hull_tui.connectors import kinds
 from hull_tui.connectors.health import Connector
 from hull_tui.connectors.logins import password_for
 from hull_tui.errors import UsageError
-from hull_tui.hub.feed import Feed
+from hull_tui.hub.reading.feed import Feed
 from hull_tui.journal import Journal
 from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, Webhook
 from hull_tui.workspace.segments import Segments

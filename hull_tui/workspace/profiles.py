@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import UsageError
-from hull_tui.hub import Hub, erasing
-from hull_tui.hub.columns import clean_name
-from hull_tui.hub.commits import Commit, Origin, Outcome
-from hull_tui.hub.lookup import find_one
-from hull_tui.hub.schema import ENTITIES
+from hull_tui.hub import Hub
+from hull_tui.hub.importing.columns import clean_name
+from hull_tui.hub.removing import erasing
+from hull_tui.hub.store.commits import Commit, Origin, Outcome
+from hull_tui.hub.store.lookup import find_one
+from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, SqlImporter, Webhook

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub import Hub, segments
-from hull_tui.hub.browse import ProfilePage, matching
-from hull_tui.hub.session import Session
+from hull_tui.hub import Hub
+from hull_tui.hub.reading.browse import ProfilePage, matching
+from hull_tui.hub.segments import membership
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Outgoing, Segment
 
@@ -31,9 +32,9 @@ class Segments:
     def session(self, cancel: Cancel, on_wait: Callable[[], None] = lambda: None) -> Iterator[Session]:
         """The hub, for reading. Whatever an edit, a crash or the clock has left due is done first."""
         with self._hub.session(cancel, on_wait=on_wait) as session:
-            if segments.are_due(session, self._revisions.current(Segment)):
+            if membership.are_due(session, self._revisions.current(Segment)):
                 with self._hub.writing(session, on_wait):
-                    segments.refresh(session, self._revisions.current(Segment))
+                    membership.refresh(session, self._revisions.current(Segment))
             yield session
 
     def catch_up(self, cancel: Cancel | None = None) -> None:
@@ -42,7 +43,7 @@ class Segments:
 
     def statuses(self, cancel: Cancel, on_wait: Callable[[], None] = lambda: None) -> list[SegmentStatus]:
         with self.session(cancel, on_wait) as session:
-            counts, states = segments.member_counts(session), segments.states(session)
+            counts, states = membership.member_counts(session), membership.states(session)
         filters = self._revisions.current(Outgoing)
         return [
             SegmentStatus(

@@ -125,7 +125,7 @@ def test_serve_names_missing_secrets_runs_what_is_due_and_ends_cleanly(space):
     space.save_importer("users", "SELECT 1 AS external_id", sync_enabled=True)
     server = subprocess.Popen([*HULL, "serve", "--listen", "127.0.0.1:0"], stderr=subprocess.PIPE, text=True)
     try:
-        wait_until(lambda: [run.status for run in space.workspace.runs()] == ["ok"])
+        wait_until(lambda: [run.status for run in space.workspace.activity.runs()] == ["ok"])
     finally:
         server.send_signal(signal.SIGTERM)
         _, said = server.communicate(timeout=30)

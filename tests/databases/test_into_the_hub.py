@@ -33,7 +33,7 @@ def imported(space, database, query):
     """Each attribute's values, once the preview and the import are seen to agree on them."""
     space.database = database
     settings = parse_connector({"kind": "sql_importer", "query": query, "database": database})
-    preview = space.workspace.preview("users", settings, Cancel())
+    preview = space.workspace.sources.preview("users", settings, Cancel())
     space.load("users", query)
     names = ", ".join(column.name for column in preview.columns)
     with space.workspace.query(f"SELECT {names} FROM users ORDER BY external_id", Cancel()) as result:

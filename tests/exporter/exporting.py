@@ -4,7 +4,7 @@ import psycopg
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import exporter
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
 
 NAME = "warehouse"
 

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.firehose import complaints
-from hull_tui.hub import erased
 from hull_tui.hub.items import fitting
+from hull_tui.hub.store import erased
 from tests.driving import values
 from tests.firehose.sending import item, op, raw, track, traits
 

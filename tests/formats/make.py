@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub import schema
+from hull_tui.hub.store import schema
 from hull_tui.journal import store
 from hull_tui.settings.model import Limits
 from tests import servers

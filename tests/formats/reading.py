@@ -1,7 +1,7 @@
 import json
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.browse import open_profile
+from hull_tui.hub.reading.browse import open_profile
 from hull_tui.journal.logs import LogFilter
 from hull_tui.settings.declaration import flatten
 
@@ -20,8 +20,8 @@ def contents(space):
             f"{each.name} {each.number} {each.message} {each.settings and flatten(each.settings).get('query')}"
             for each in workspace.settings.all_revisions(100)
         ],
-        "runs": [f"{run.id} {run.summary} {run.bookmark.get('highest')}" for run in workspace.runs()],
-        "rejects": [each.reason for run in workspace.runs() for each in workspace.rejects(run.id)],
-        "logs": [line.message for line in workspace.logs(LogFilter())],
+        "runs": [f"{run.id} {run.summary} {run.bookmark.get('highest')}" for run in workspace.activity.runs()],
+        "rejects": [each.reason for run in workspace.activity.runs() for each in workspace.activity.rejects(run.id)],
+        "logs": [line.message for line in workspace.activity.logs(LogFilter())],
     }
     return json.loads(json.dumps(found, default=str))

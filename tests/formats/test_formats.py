@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub import schema
+from hull_tui.hub.store import schema
 from hull_tui.journal import store
 from tests.driving import Driver, values
 from tests.formats.reading import contents
@@ -26,6 +26,6 @@ def test_a_stored_workspace_opens_whole_and_works_on(expected, tmp_path):
     assert contents(space) == json.loads(expected.read_text())
 
     assert space.load("users", values("email", ["gone@acme.example"]), "new") == {"rejected": 1}
-    [merge] = space.workspace.runs("billing")
+    [merge] = space.workspace.activity.runs("billing")
     assert space.workspace.undo(merge.id, Cancel()).counts["split"] == 1
     assert space.rows("SELECT external_id, seats FROM users ORDER BY hull_id") == [(None, None), ("u1", 3)]

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import http
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
 
 SECRET = "a-made-up-secret-that-is-long-enough"
 

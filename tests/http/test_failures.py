@@ -119,7 +119,7 @@ def test_a_bad_message_is_set_aside_until_it_is_sent_again(link, space, server, 
     server.answer = lambda request: 422 if "2" in ids(request.messages) else 200
     run = link.sync()
     assert (ids(link.accepted()), run.counts["users"]) == (["1", "3"], 2)
-    [reject] = space.workspace.rejects(run.id)
+    [reject] = space.workspace.activity.rejects(run.id)
     assert ("422" in reject.reason, json.loads(reject.data)["user_id"], "free" in reject.data) == (True, 2, False)
     assert link.delivered() == []
     connector = space.workspace.connector("out")
@@ -149,7 +149,7 @@ def test_a_fault_of_the_receiver_sets_nothing_aside(link, space, server, three):
     for status, cause in causes.items():
         server.answer = in_turn((status, {"Location": server.url + "/moved"}, b""))
         run = link.sync("failed")
-        assert (cause in run.error, space.workspace.rejects(run.id)) == (True, [])
+        assert (cause in run.error, space.workspace.activity.rejects(run.id)) == (True, [])
         assert len(server.requests) == {400: 6, 429: 3}.get(status, 1)
     server.answer = in_turn(200)
     assert ids(link.delivered()) == ["1", "2", "3"]
@@ -160,7 +160,7 @@ def test_a_receiver_that_starts_to_refuse_everything_fails_the_run(link, space, 
     space.load("users", many_users(400))
     server.answer = in_turn(200, 400)
     run = link.sync("failed")
-    assert (space.workspace.rejects(run.id), link.backlog().counts["users"]) == ([], 300)
+    assert (space.workspace.activity.rejects(run.id), link.backlog().counts["users"]) == ([], 300)
     assert "201" not in ids(each for request in server.requests for each in request.messages)
 
 

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub import schema
+from hull_tui.hub.store import schema
 from tests.driving import values
 from tests.hub.model import Model
 

@@ -2,7 +2,7 @@ import pytest
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import UsageError
-from hull_tui.hub.browse import open_profile
+from hull_tui.hub.reading.browse import open_profile
 from tests.driving import values
 
 

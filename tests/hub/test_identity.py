@@ -27,7 +27,7 @@ def test_rows_without_a_usable_identifier_are_kept_with_their_reason(space):
     sql = "SELECT NULL AS external_id, 'n/a' AS email UNION ALL SELECT 'a' || char(0), NULL UNION ALL SELECT 'u', NULL"
     run = space.attempt("users", sql)
     assert (run.counts["rejected"], run.counts["created"]) == (2, 1)
-    first, second = space.workspace.rejects(run.id)
+    first, second = space.workspace.activity.rejects(run.id)
     assert (first.row, first.data) == (1, '{"external_id":null,"email":"n/a"}')
     assert "email" in first.reason
     assert "NUL" in second.reason

@@ -4,7 +4,7 @@ import pytest
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import QueryError, SettingsError
-from hull_tui.hub import segments
+from hull_tui.hub.segments import membership
 from hull_tui.settings.model import Segment
 from tests.driving import values
 
@@ -65,11 +65,11 @@ def test_a_condition_on_time_is_evaluated_again_as_time_passes(space):
     space.load("users", "SELECT 'u1' AS external_id")
     defined = {"steady": Segment(where="true"), "recent": Segment(where="hull_created_at > now() - INTERVAL 1 DAY")}
     with space.workspace.hub.session(Cancel(), writing=True) as session:
-        segments.refresh(session, {"steady": defined["steady"]})
-        assert not segments.are_due(session, {"steady": defined["steady"]}, clock_seconds=0)
-        segments.refresh(session, defined)
-        assert not segments.are_due(session, defined)
-        assert segments.are_due(session, defined, clock_seconds=0)
+        membership.refresh(session, {"steady": defined["steady"]})
+        assert not membership.are_due(session, {"steady": defined["steady"]}, clock_seconds=0)
+        membership.refresh(session, defined)
+        assert not membership.are_due(session, defined)
+        assert membership.are_due(session, defined, clock_seconds=0)
 
 
 @pytest.mark.parametrize(

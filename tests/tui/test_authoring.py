@@ -45,10 +45,10 @@ async def test_an_analyst_finds_the_tables_joins_them_errs_and_imports(workspace
         await user.sees("Dry run of everything", "✓ Ready")
         await user.press("D")
         await user.sees("Nothing has changed yet", "created", "1 set", "new, as text")
-        assert [run.dry for run in workspace.runs()] == [True]
+        assert [run.dry for run in workspace.activity.runs()] == [True]
         await user.press("y")
         await user.sees("postgres: 1 read, 1 created")
-    assert [(run.mode, run.dry) for run in workspace.runs()] == [("everything", False), ("everything", True)]
+    assert [(run.mode, run.dry) for run in workspace.activity.runs()] == [("everything", False), ("everything", True)]
 
 
 async def test_own_editor_history_split_and_record_view(shop, monkeypatch, tmp_path):

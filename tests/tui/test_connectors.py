@@ -115,7 +115,7 @@ async def test_an_import_is_not_offered_for_a_query_that_cannot_be_imported(shop
         await user.sees("▲", "external_id")
         await user.press("e", "enter")
         await user.sees("Import people")
-    assert shop.runs() == []
+    assert shop.activity.runs() == []
 
 
 async def test_a_held_run_shows_its_evidence_and_can_be_forced(shop):
@@ -130,7 +130,7 @@ async def test_a_held_run_shows_its_evidence_and_can_be_forced(shop):
         await user.sees("This run looks like a mistake")
         await user.press("tab", "enter")
         await user.sees("Import finished")
-    assert [run.status for run in shop.runs("crm")] == ["ok", "held"]
+    assert [run.status for run in shop.activity.runs("crm")] == ["ok", "held"]
 
 
 async def test_a_real_database_leaves_the_demo_with_what_was_typed(tmp_path, workspace):

@@ -95,7 +95,7 @@ async def test_a_warehouse_is_filtered_checked_and_kept_in_step(shop, postgres, 
         await user.sees("all → ada", "saving sends 1 user")
         await user.paste("Only Ada")
         await user.press("enter")
-        await user.until(lambda: any(run.status == "ok" and not run.dry for run in shop.runs("dwh")))
+        await user.until(lambda: any(run.status == "ok" and not run.dry for run in shop.activity.runs("dwh")))
         assert postgres.sql("DELETE FROM hullusers RETURNING name") == [("Ada",)]
         await user.press("escape", "o")
         await user.sees("Nothing is waiting", "▁█ 1")
@@ -148,4 +148,4 @@ async def test_a_scheduled_run_shows_in_the_header_and_quitting_stops_it(workspa
         await user.sees("Scheduled run of slow is under way")
         await user.press("y")
     assert not sleeping(postgres)
-    assert workspace.runs("slow")[0].status == "cancelled"
+    assert workspace.activity.runs("slow")[0].status == "cancelled"

@@ -59,7 +59,7 @@ async def test_from_an_empty_workspace_to_profiles(workspace, postgres, vault):
         await user.press("escape", "2")
         await user.sees("Users · 1", "ada@x.example", "plan         team")
     assert saved(workspace, "app").database == postgres.database
-    assert workspace.runs("app")[0].mode == "everything"
+    assert workspace.activity.runs("app")[0].mode == "everything"
     assert not any(b"s3cret" in file.read_bytes() for file in workspace.folder.rglob("*") if file.is_file())
 
 
@@ -125,4 +125,4 @@ async def test_an_import_runs_in_the_background_until_it_is_cancelled(workspace,
         if key == "ctrl+c":
             await user.sees("Import cancelled")
     assert not sleeping(postgres)
-    assert workspace.runs("slow")[0].status == "cancelled"
+    assert workspace.activity.runs("slow")[0].status == "cancelled"

@@ -114,7 +114,7 @@ async def test_a_person_is_sent_and_erased_and_an_attribute_is_dropped(shop, mon
             await user.sees("Send Ada to")
             await user.press("enter")
             await user.sees("Delivery finished")
-            assert [run.counts["users"] for run in shop.runs("hook")] == [1]
+            assert [run.counts["users"] for run in shop.activity.runs("hook")] == [1]
             await user.press("d")
             await user.sees("Erase Ada?", "hook may hold them")
             await user.press("tab", "enter")

@@ -43,8 +43,8 @@ async def test_a_failing_job_is_reported_and_the_app_goes_on(shop, monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("[/boom]")
 
-    monkeypatch.setattr(shop, "preview", fail)
-    monkeypatch.setattr(shop, "logs", fail)
+    monkeypatch.setattr(shop.sources, "preview", fail)
+    monkeypatch.setattr(shop.activity, "logs", fail)
     async with using(shop) as user:
         await user.press("e")
         await user.sees("✗ Unexpected RuntimeError: [/boom]")

@@ -46,7 +46,7 @@ def test_a_connector_runs_once_at_a_time_and_a_stopped_run_frees_it(pg_space, po
     process.send_signal(stop)
     process.communicate()
 
-    assert pg_space.workspace.runs()[0].status == status
+    assert pg_space.workspace.activity.runs()[0].status == status
     if status == "cancelled":
         wait_until(lambda: postgres.sql(SLEEPING) == [(0,)])
     assert pg_space.load("users", "SELECT 1 AS external_id") == {"created": 1}
@@ -63,12 +63,12 @@ def test_imports_and_a_reader_take_turns(pg_space):
     assert pg_space.rows("SELECT count(v0), count(v1), count(v2) FROM users") == [(60000,) * 3]
 
 
-@pytest.mark.parametrize("function", ["hull_tui.journal.runs:Runs.finish", "hull_tui.hub.segments.evaluate"])
+@pytest.mark.parametrize("function", ["hull_tui.journal.runs:Runs.finish", "hull_tui.hub.segments.membership.evaluate"])
 def test_a_kill_after_the_hubs_commit_is_mended_from_it(space, function):
     space.save_importer("users", "SELECT 1 AS external_id")
     space.segment("everyone", "true")
     dying_at(function, "sync", "users")
-    [run] = space.workspace.runs()
+    [run] = space.workspace.activity.runs()
     assert (run.status, run.counts["created"], "started" in run.bookmark) == ("ok", 1, True)
     assert space.column("SELECT hull_segments FROM users") == [["everyone"]]
 
@@ -82,7 +82,7 @@ def test_kills_at_random_moments_of_import_and_undo_leave_all_or_nothing(pg_spac
     span = time.monotonic() - started
     for version in range(2, 8):
         [before] = pg_space.column("SELECT DISTINCT version FROM users")
-        last = pg_space.workspace.runs()[0]
+        last = pg_space.workspace.activity.runs()[0]
         undoing = last.status == "ok" and last.mode == "sync" and version % 2 == 0
         pg_space.save_importer("users", MANY.format(version))
         process = start(*(["undo", str(last.id), "--yes"] if undoing else ["sync", "users"]))
@@ -90,7 +90,7 @@ def test_kills_at_random_moments_of_import_and_undo_leave_all_or_nothing(pg_spac
         process.kill()
         process.communicate()
 
-        run = pg_space.workspace.runs()[0]
+        run = pg_space.workspace.activity.runs()[0]
         [(after, users)] = pg_space.rows("SELECT version, count(*) FROM users GROUP BY 1")
         assert users == 60000
         assert run.status in ("ok", "interrupted")
@@ -114,14 +114,14 @@ def test_a_backup_during_runs_opens_whole_with_its_connectors_inactive(pg_space,
     pg_space.load("users", MANY.format(0))
     pg_space.save_importer("users", MANY.format(1), sync_enabled=True)
     process = start("sync", "users")
-    wait_until(lambda: len(pg_space.workspace.runs()) == 2)
+    wait_until(lambda: len(pg_space.workspace.activity.runs()) == 2)
     hull("backup", tmp_path / "copy")
     process.communicate()
 
     copy = Workspace(tmp_path / "copy")
     with copy.query("SELECT version, count(*) FROM users GROUP BY 1", Cancel()) as result:
         [[(version, users)]] = result.batches
-    assert (users, copy.runs()[0].status) == ("60000", {"0": "interrupted", "1": "ok"}[version])
+    assert (users, copy.activity.runs()[0].status) == ("60000", {"0": "interrupted", "1": "ok"}[version])
     assert (copy.connector("users").active, pg_space.workspace.connector("users").active) == (False, True)
     assert "not empty" in hull("backup", tmp_path / "copy", status=2).stderr
 

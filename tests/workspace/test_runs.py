@@ -7,7 +7,7 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.importer import window
 from hull_tui.errors import UsageError
-from hull_tui.hub import loading
+from hull_tui.hub.importing import loading
 from hull_tui.journal.logs import LogFilter
 from hull_tui.settings.model import SqlImporter
 from hull_tui.workspace import Workspace
@@ -66,7 +66,7 @@ def test_a_wrong_port_is_one_message_and_the_status(pg_space):
     connector = pg_space.workspace.connector("users")
     assert (run.status, connector.status) == ("failed", "error")
     assert "nowhere" in connector.messages[0]
-    assert [line.message for line in pg_space.workspace.logs(LogFilter(level="error"))] == [run.error]
+    assert [line.message for line in pg_space.workspace.activity.logs(LogFilter(level="error"))] == [run.error]
 
 
 def messages(space, name):
@@ -98,7 +98,7 @@ def test_an_inactive_importer_only_previews_and_rehearses(space):
     with pytest.raises(UsageError, match="inactive"):
         space.workspace.sync("users", Cancel())
     assert space.workspace.sync("users", Cancel(), dry=True).counts["created"] == 1
-    assert space.workspace.preview("users", settings, Cancel()).rows == [("1",)]
+    assert space.workspace.sources.preview("users", settings, Cancel()).rows == [("1",)]
 
 
 def test_the_preview_shows_roles_stored_values_and_reasons(pg_space):
@@ -106,12 +106,12 @@ def test_the_preview_shows_roles_stored_values_and_reasons(pg_space):
     sql = """SELECT e AS "Email", 7.0 AS account_id, 0 AS consent, 'many' AS seats, 12.50 AS mrr
              FROM unnest(ARRAY[' Ada@X.example', 'n/a', 'c@x.example']) e"""
     settings = replace(pg_space.workspace.connector("users").settings, query=sql)
-    preview = pg_space.workspace.preview("users", settings, Cancel(), limit=2)
+    preview = pg_space.workspace.sources.preview("users", settings, Cancel(), limit=2)
     roles = ["identifier", "account link", "boolean", "text · was integer", "decimal · new"]
     assert [column.role for column in preview.columns] == roles
     assert preview.rows[0] == ("ada@x.example", "7", "false", "many", "12.5")
     assert (preview.reasons[0], bool(preview.reasons[1]), preview.truncated, preview.problem) == (None, True, True, "")
-    unfit = pg_space.workspace.preview("users", replace(settings, query="SELECT 1 AS a, 2 AS a, 3"), Cancel())
+    unfit = pg_space.workspace.sources.preview("users", replace(settings, query="SELECT 1 AS a, 2 AS a, 3"), Cancel())
     assert (unfit.rows, bool(unfit.problem)) == ([("1", "2", "3")], True)
 
 
@@ -144,7 +144,7 @@ def test_two_schedulers_run_a_due_connector_once(space):
     cancel.request()
     for thread in threads:
         thread.join()
-    assert ([run.connector for run in space.workspace.runs()], errors) == (["second", "first"], [])
+    assert ([run.connector for run in space.workspace.activity.runs()], errors) == (["second", "first"], [])
 
 
 def test_old_logs_rejects_and_runs_go_but_the_watermark_stays(space, monkeypatch):
@@ -154,6 +154,6 @@ def test_old_logs_rejects_and_runs_go_but_the_watermark_stays(space, monkeypatch
             patch.setattr(f"hull_tui.journal.{module}.stamp", lambda: long_ago)
         runs = [space.attempt("users", "SELECT NULL AS external_id") for _ in range(3)]
     space.workspace.keep_up(Cancel())
-    [kept] = space.workspace.runs()
-    assert (kept.id, kept.bookmark, space.workspace.logs(LogFilter())) == (runs[-1].id, runs[-1].bookmark, [])
-    assert space.workspace.rejects(runs[-1].id) == []
+    [kept] = space.workspace.activity.runs()
+    assert (kept.id, kept.bookmark, space.workspace.activity.logs(LogFilter())) == (runs[-1].id, runs[-1].bookmark, [])
+    assert space.workspace.activity.rejects(runs[-1].id) == []

@@ -151,8 +151,8 @@ def test_a_password_is_a_revision_without_its_value_and_stays_with_its_host(spac
     workspace.settings.save("a", IMPORTER, "New password", base=1, password="hunter2")
     for name in "ab":
         assert workspace.settings.newest(name).changes == [Change("Password", None, "(changed)")]
-    assert workspace.password(IMPORTER.database, Cancel()) == "hunter2"
-    assert workspace.password(replace(IMPORTER.database, host="elsewhere.example"), Cancel()) is None
+    assert workspace.sources.password(IMPORTER.database, Cancel()) == "hunter2"
+    assert workspace.sources.password(replace(IMPORTER.database, host="elsewhere.example"), Cancel()) is None
     assert not any(b"hunter2" in file.read_bytes() for file in workspace.folder.rglob("*") if file.is_file())
 
 

@@ -7,8 +7,8 @@ Only what reaches the warehouse loads the driver.
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.exporter.forecast import backlog, column_map
 from hull_tui.connectors.runner import Job
-from hull_tui.hub.commits import Outcome
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
+from hull_tui.hub.store.commits import Outcome
 from hull_tui.settings.model import PostgresExporter
 
 __all__ = ["backlog", "check_permissions", "column_map", "deliver"]

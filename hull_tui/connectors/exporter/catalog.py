@@ -12,7 +12,7 @@ from psycopg.sql import quote
 from hull_tui.connectors.exporter.tables import Mark, Table
 from hull_tui.connectors.exporter.warehouse import Warehouse
 from hull_tui.errors import HullError
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql.quoting import quoted
 
 _MARK_PREFIX = "Kept by hull; do not edit. "
 

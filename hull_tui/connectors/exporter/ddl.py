@@ -3,7 +3,7 @@
 from hull_tui.connectors.exporter.columns import INSTANT, KINDS, TYPES, WRITE_TIMES, widens
 from hull_tui.connectors.exporter.layout import Layout
 from hull_tui.connectors.exporter.tables import Table
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql.quoting import quoted
 from hull_tui.spool import Kind
 
 _WRITE_TIME = f"{INSTANT} NOT NULL DEFAULT now()"

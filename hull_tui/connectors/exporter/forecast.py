@@ -6,9 +6,9 @@ from typing import Any
 from hull_tui.connectors.exporter.columns import OVERFLOW
 from hull_tui.connectors.exporter.planning import Plan, gone, layout_of, plan, with_feeds
 from hull_tui.connectors.exporter.tables import Table, named_tables
-from hull_tui.hub import feed
-from hull_tui.hub.commits import head
-from hull_tui.hub.session import Session
+from hull_tui.hub.reading import feed
+from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.settings.model import PostgresExporter
 

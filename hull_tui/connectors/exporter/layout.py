@@ -13,7 +13,7 @@ from hull_tui.connectors.exporter.columns import (
     widens,
 )
 from hull_tui.connectors.exporter.tables import Slot, Table
-from hull_tui.hub.schema import Attribute
+from hull_tui.hub.store.schema import Attribute
 from hull_tui.spool import Kind
 
 MOST_COLUMNS = 1580  # of PostgreSQL's 1,600; the rest are left to users

@@ -9,7 +9,7 @@ from hull_tui.connectors.exporter.catalog import has_schema
 from hull_tui.connectors.exporter.spooling import Parcel
 from hull_tui.connectors.exporter.warehouse import Warehouse
 from hull_tui.connectors.runner import Progress
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql.quoting import quoted
 
 
 class Loader:

@@ -3,7 +3,7 @@
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.exporter.tables import named_tables
 from hull_tui.connectors.exporter.warehouse import warehouse_at
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql.quoting import quoted
 from hull_tui.settings.model import PostgresExporter
 
 _DATABASE = """

@@ -8,11 +8,11 @@ from hull_tui.connectors.exporter.columns import OVERFLOW
 from hull_tui.connectors.exporter.layout import Layout
 from hull_tui.connectors.exporter.tables import Mark, Table
 from hull_tui.errors import HullError
-from hull_tui.hub import feed
-from hull_tui.hub.commits import head
-from hull_tui.hub.history import forgotten_seq
-from hull_tui.hub.schema import ENTITIES, all_parts, attributes_of
-from hull_tui.hub.session import Session
+from hull_tui.hub.reading import feed
+from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.history import forgotten_seq
+from hull_tui.hub.store.schema import ENTITIES, all_parts, attributes_of
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import PostgresExporter
 
 

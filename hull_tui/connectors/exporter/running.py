@@ -15,8 +15,8 @@ from hull_tui.connectors.logins import password_for
 from hull_tui.connectors.outgoing import settled_hub
 from hull_tui.connectors.runner import Job, Progress
 from hull_tui.errors import HullError
-from hull_tui.hub.commits import Outcome
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
+from hull_tui.hub.store.commits import Outcome
 from hull_tui.settings.model import PostgresExporter
 
 

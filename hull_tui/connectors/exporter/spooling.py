@@ -7,12 +7,12 @@ from pathlib import Path
 from hull_tui.connectors.exporter.columns import BUILT_IN, OVERFLOW, widens
 from hull_tui.connectors.exporter.layout import NARROWEST, WIDEST, Layout, Route, most_bytes
 from hull_tui.connectors.exporter.planning import Plan, gone
-from hull_tui.hub.casts import cast
-from hull_tui.hub.schema import BETWEEN_ITEMS, ENTITIES, Attribute, all_parts
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
-from hull_tui.hub.times import any_instant
-from hull_tui.hub.values import ValueType, as_json, as_text
+from hull_tui.hub.sql.casts import cast
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.times import any_instant
+from hull_tui.hub.sql.values import ValueType, as_json, as_text
+from hull_tui.hub.store.schema import BETWEEN_ITEMS, ENTITIES, Attribute, all_parts
+from hull_tui.hub.store.session import Session
 from hull_tui.spool import Kind
 
 

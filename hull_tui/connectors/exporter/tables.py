@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from hull_tui.hub.sql import quoted
+from hull_tui.hub.sql.quoting import quoted
 from hull_tui.settings.model import PostgresExporter
 
 

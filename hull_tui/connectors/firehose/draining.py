@@ -8,12 +8,13 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.firehose.complaints import complain, log_rejects
 from hull_tui.connectors.firehose.stored import items_of
 from hull_tui.errors import HullError
-from hull_tui.hub import Hub, segments
-from hull_tui.hub.commits import Origin
+from hull_tui.hub import Hub
 from hull_tui.hub.items.merging import Remarks, merge_items
 from hull_tui.hub.items.model import Claim, Item, Place
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
+from hull_tui.hub.segments import membership
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store.commits import Origin
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Segment
 
@@ -38,7 +39,7 @@ def drain(journal: Journal, hub: Hub, cancel: Cancel) -> None:
         # A turn for each commit, so that others get the hub in between.
         with hub.session(cancel, writing=True) as session:
             _merge_oldest(journal, session, connector)
-            segments.refresh(session, journal.revisions.current(Segment), quick=True)
+            membership.refresh(session, journal.revisions.current(Segment), quick=True)
 
 
 def _merge_oldest(journal: Journal, session: Session, connector: str) -> None:

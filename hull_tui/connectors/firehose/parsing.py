@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, Literal
 
 from hull_tui.connectors.firehose.wire import Number, RefusedError, decoded, encoded
-from hull_tui.hub.columns import IDENTIFIERS, clean_name, roles
+from hull_tui.hub.importing.columns import IDENTIFIERS, clean_name, roles
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.model import Claim, Event, Item, Place, Trait
 from hull_tui.spool import Kind

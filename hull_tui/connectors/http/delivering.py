@@ -15,9 +15,9 @@ from hull_tui.connectors.http.spooling import spool, subjects
 from hull_tui.connectors.logins import secret_for
 from hull_tui.connectors.outgoing import settled_hub
 from hull_tui.connectors.runner import Job, Progress
-from hull_tui.hub.commits import Outcome, head
-from hull_tui.hub.feed import Feed, Replay
-from hull_tui.hub.session import Session
+from hull_tui.hub.reading.feed import Feed, Replay
+from hull_tui.hub.store.commits import Outcome, head
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Webhook
 

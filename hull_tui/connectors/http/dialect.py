@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from hull_tui.connectors.http.place import Stretch
-from hull_tui.hub.schema import Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.schema import Entity
+from hull_tui.hub.store.session import Session
 from hull_tui.journal.outbox import Key
 
 

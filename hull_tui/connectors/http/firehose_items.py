@@ -13,11 +13,11 @@ from hull_tui.connectors.http.json_sql import EVENT_TIME, json_list, json_object
 from hull_tui.connectors.http.past import Past
 from hull_tui.connectors.http.selection import GONE, within_filter
 from hull_tui.errors import SettingsError
-from hull_tui.hub.feed import hub_id
-from hull_tui.hub.schema import ACCOUNTS, EVENT_PROPERTIES, USERS, Attribute, Entity, all_parts, attributes_of
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
-from hull_tui.hub.values import as_json
+from hull_tui.hub.reading.feed import hub_id
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.values import as_json
+from hull_tui.hub.store.schema import ACCOUNTS, EVENT_PROPERTIES, USERS, Attribute, Entity, all_parts, attributes_of
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import FirehoseExporter
 from hull_tui.spool import Kind
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping
 
-from hull_tui.hub.sql import literal
-from hull_tui.hub.values import as_json
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.values import as_json
 from hull_tui.spool import Kind
 
 EVENT_TIME = as_json("timestamp", Kind.TIMESTAMP)

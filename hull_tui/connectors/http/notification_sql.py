@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from hull_tui.connectors.http.json_sql import EVENT_TIME, json_list, json_object, text
 from hull_tui.connectors.http.past import Past
 from hull_tui.connectors.http.selection import segment_list, within_filter
-from hull_tui.hub.commits import head
-from hull_tui.hub.history import forgotten_seq
-from hull_tui.hub.schema import ACCOUNTS, EVENT_PROPERTIES, USERS, Entity, all_parts, attributes_of
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
-from hull_tui.hub.values import as_json
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.values import as_json
+from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.history import forgotten_seq
+from hull_tui.hub.store.schema import ACCOUNTS, EVENT_PROPERTIES, USERS, Entity, all_parts, attributes_of
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Webhook
 from hull_tui.spool import Kind
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from hull_tui.connectors.http import notification_sql
 from hull_tui.connectors.http.dialect import Message, Request, Subject
 from hull_tui.errors import SettingsError
-from hull_tui.hub.schema import Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.schema import Entity
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Webhook
 
 _MOST_EVENTS, _MOST_EVENT_BYTES = 100, 256_000  # in a message

@@ -1,8 +1,8 @@
 """SQL for what profiles' values were at a cursor."""
 
-from hull_tui.hub.history import values_at
-from hull_tui.hub.schema import Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.history import values_at
+from hull_tui.hub.store.schema import Entity
+from hull_tui.hub.store.session import Session
 
 
 class Past:

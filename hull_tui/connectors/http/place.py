@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from hull_tui.hub.commits import highest_id
-from hull_tui.hub.feed import hub_id
-from hull_tui.hub.schema import ENTITIES
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
+from hull_tui.hub.reading.feed import hub_id
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store.commits import highest_id
+from hull_tui.hub.store.schema import ENTITIES
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.outbox import Key
 from hull_tui.settings.model import FirehoseExporter, Webhook

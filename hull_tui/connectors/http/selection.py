@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hull_tui.connectors.http.place import END, START, Place, Settings, Stretch, is_kept
-from hull_tui.hub import feed
-from hull_tui.hub.commits import head
-from hull_tui.hub.feed import Feed, Replay
-from hull_tui.hub.history import values_at
-from hull_tui.hub.schema import BETWEEN_ITEMS, ENTITIES, USERS, Entity
-from hull_tui.hub.segments import in_any
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
+from hull_tui.hub.reading import feed
+from hull_tui.hub.reading.feed import Feed, Replay
+from hull_tui.hub.segments.membership import in_any
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.history import values_at
+from hull_tui.hub.store.schema import BETWEEN_ITEMS, ENTITIES, USERS, Entity
+from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.outbox import Key
 from hull_tui.settings.model import Webhook

@@ -7,9 +7,9 @@ from pathlib import Path
 from hull_tui.connectors.http.dialect import Dialect, Event, Subject
 from hull_tui.connectors.http.place import Stretch
 from hull_tui.connectors.http.selection import Selection
-from hull_tui.hub.schema import ACCOUNTS, BETWEEN_ITEMS, USERS, attributes_of
-from hull_tui.hub.session import Session
-from hull_tui.hub.sql import literal
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store.schema import ACCOUNTS, BETWEEN_ITEMS, USERS, attributes_of
+from hull_tui.hub.store.session import Session
 
 _BETWEEN = b"\x1f"
 

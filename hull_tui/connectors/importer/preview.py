@@ -11,12 +11,13 @@ from hull_tui.connectors.importer.running import rules_of
 from hull_tui.connectors.logins import password_for
 from hull_tui.errors import QueryError
 from hull_tui.hub import Hub
-from hull_tui.hub.casts import cast, first_holding
-from hull_tui.hub.columns import check_columns, clean_name, roles
-from hull_tui.hub.schema import ENTITIES, Attribute
-from hull_tui.hub.session import Session
-from hull_tui.hub.staging import Rules, stage
-from hull_tui.hub.values import as_text
+from hull_tui.hub.importing.columns import check_columns, clean_name, roles
+from hull_tui.hub.importing.staging import Rules, stage
+from hull_tui.hub.sql.casts import cast
+from hull_tui.hub.sql.values import as_text
+from hull_tui.hub.store.schema import ENTITIES, Attribute
+from hull_tui.hub.store.session import Session
+from hull_tui.hub.store.widening import first_holding
 from hull_tui.journal import Journal
 from hull_tui.settings.model import SqlImporter
 from hull_tui.spool import Spool

@@ -10,11 +10,11 @@ from hull_tui.connectors.changing import change_hub
 from hull_tui.connectors.importer import window
 from hull_tui.connectors.logins import password_for
 from hull_tui.connectors.runner import Job, Progress
-from hull_tui.hub.columns import check_columns
-from hull_tui.hub.commits import Commit, Outcome
-from hull_tui.hub.loading import load
-from hull_tui.hub.session import Session
-from hull_tui.hub.staging import Rules, Staged, latest, rejected_rows, stage
+from hull_tui.hub.importing.columns import check_columns
+from hull_tui.hub.importing.loading import load
+from hull_tui.hub.importing.staging import Rules, Staged, latest, rejected_rows, stage
+from hull_tui.hub.store.commits import Commit, Outcome
+from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import SqlImporter
 from hull_tui.spool import Spool
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from hull_tui.hub import identifiers, times
-from hull_tui.hub.columns import IDENTIFIERS, one_of
-from hull_tui.hub.erased import is_erased
+from hull_tui.hub.importing.columns import IDENTIFIERS, one_of
 from hull_tui.hub.items.lists import listed, unnested
 from hull_tui.hub.items.model import Claim, Event, Item, Reject
-from hull_tui.hub.session import Session
+from hull_tui.hub.sql import identifiers, times
+from hull_tui.hub.store.erased import is_erased
+from hull_tui.hub.store.session import Session
 from hull_tui.spool import Kind
 
 NO_TIME = "is not a real date, ISO time, or Unix seconds or milliseconds"

@@ -4,14 +4,14 @@ from collections import defaultdict
 from math import isfinite
 from typing import Any
 
-from hull_tui.hub.casts import cast
-from hull_tui.hub.commits import Commit, highest_id
+from hull_tui.hub.importing.profiles import Change, write_part
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.lists import listed, unnested
 from hull_tui.hub.items.model import Claim, Item, Reject, Trait
-from hull_tui.hub.profiles import Change, write_part
-from hull_tui.hub.schema import Attribute, Entity, Part, parts_of
-from hull_tui.hub.values import TEXT, as_text
+from hull_tui.hub.sql.casts import cast
+from hull_tui.hub.sql.values import TEXT, as_text
+from hull_tui.hub.store.commits import Commit, highest_id
+from hull_tui.hub.store.schema import Attribute, Entity, Part, parts_of
 from hull_tui.spool import Kind
 
 

@@ -4,16 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from hull_tui.hub.attributes import admit
-from hull_tui.hub.casts import Values, cast, first_holding, misfit
-from hull_tui.hub.commits import Commit
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.cleaning import NO_TIME, instants
 from hull_tui.hub.items.lists import unnested
 from hull_tui.hub.items.model import Item, Reject, Trait
-from hull_tui.hub.schema import Attribute, Entity, attributes_of
-from hull_tui.hub.session import Session
-from hull_tui.hub.values import MOST_DIGITS, TEXT, ValueType
+from hull_tui.hub.sql.casts import Values, cast, misfit
+from hull_tui.hub.sql.values import MOST_DIGITS, TEXT, ValueType
+from hull_tui.hub.store.attributes import admit
+from hull_tui.hub.store.commits import Commit
+from hull_tui.hub.store.schema import Attribute, Entity, attributes_of
+from hull_tui.hub.store.session import Session
+from hull_tui.hub.store.widening import first_holding
 from hull_tui.spool import Kind
 
 MOST_ATTRIBUTES = 1000  # items add none to an entity that has as many

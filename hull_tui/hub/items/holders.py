@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hull_tui.hub.items.lists import unnested
 from hull_tui.hub.items.model import Claim, Item, Key
-from hull_tui.hub.schema import USERS, Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.schema import USERS, Entity
+from hull_tui.hub.store.session import Session
 
 
 class Holder(NamedTuple):

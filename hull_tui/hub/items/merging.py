@@ -5,8 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from hull_tui.hub.commits import Commit, Origin, Outcome
-from hull_tui.hub.events import write_tracked
+from hull_tui.hub.importing.events import write_tracked
 from hull_tui.hub.items.cleaning import clean
 from hull_tui.hub.items.editing import Edits
 from hull_tui.hub.items.fitting import fit
@@ -14,9 +13,10 @@ from hull_tui.hub.items.lists import listed
 from hull_tui.hub.items.model import Event, Item, Place
 from hull_tui.hub.items.rounds import rounds_of
 from hull_tui.hub.items.routing import look_up, route
-from hull_tui.hub.properties import repacked
-from hull_tui.hub.schema import ACCOUNTS, AFTER_NAME, ENTITIES, USERS, Attribute
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.commits import Commit, Origin, Outcome
+from hull_tui.hub.store.properties import repacked
+from hull_tui.hub.store.schema import ACCOUNTS, AFTER_NAME, ENTITIES, USERS, Attribute
+from hull_tui.hub.store.session import Session
 
 _MOST_ATTEMPTS = 5
 

@@ -2,7 +2,7 @@
 
 from decimal import Context, Decimal
 
-from hull_tui.hub.values import ValueType
+from hull_tui.hub.sql.values import ValueType
 from hull_tui.spool import Kind
 
 LONGEST = 400  # digits on either side of the point: more than any type holds

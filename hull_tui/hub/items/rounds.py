@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from hull_tui.hub.items.holders import holders_of, keys_in
 from hull_tui.hub.items.model import Item, Key
-from hull_tui.hub.schema import ACCOUNTS, USERS, Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.schema import ACCOUNTS, USERS, Entity
+from hull_tui.hub.store.session import Session
 
 # One email on thousands of users must not cost thousands of rounds. From here on they resolve as an import does.
 MOST_LINKING_ROUNDS = 8

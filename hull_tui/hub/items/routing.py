@@ -1,14 +1,14 @@
 """Finding the profiles that one round's items are about, and merging those that turn out to be one."""
 
-from hull_tui.hub.commits import Commit
-from hull_tui.hub.identity import resolve
+from hull_tui.hub.importing.identity import resolve
+from hull_tui.hub.importing.merges import merge
 from hull_tui.hub.items.holders import Holder, holders_of
 from hull_tui.hub.items.lists import listed
 from hull_tui.hub.items.model import Claim, Item, Key, Reject
 from hull_tui.hub.items.rounds import is_anonymous_alias, needs_lookup
-from hull_tui.hub.merges import merge
-from hull_tui.hub.schema import ACCOUNTS, USERS, Attribute, Entity
-from hull_tui.hub.session import Session
+from hull_tui.hub.store.commits import Commit
+from hull_tui.hub.store.schema import ACCOUNTS, USERS, Attribute, Entity
+from hull_tui.hub.store.session import Session
 
 Held = dict[Key, list[Holder]]
 Merges = list[tuple[int, int]]  # loser and survivor

@@ -72,7 +72,7 @@ class LogsTab(Pane):
     def reload(self) -> None:
         since = datetime.now(UTC) - _PERIODS[self._period] if self._period else None
         wanted = replace(self._wanted, since=since)
-        self._job.poll(lambda _: self.state.workspace.logs(wanted, _MOST_LINES), self._show)
+        self._job.poll(lambda _: self.state.workspace.activity.logs(wanted, _MOST_LINES), self._show)
 
     def on_listing_moved(self, message: Listing.Moved) -> None:
         message.stop()
@@ -106,7 +106,7 @@ class LogsTab(Pane):
             dialog = Choose("Lines of which run?", {"": Text("Every run"), **entries})
             dialog.ask(self.app, lambda run: self._filter(replace(self._wanted, run=int(run) if run else None)))
 
-        self._runs_job.start(lambda _: self.state.workspace.runs(self._wanted.connector, _MOST_RUNS), offer)
+        self._runs_job.start(lambda _: self.state.workspace.activity.runs(self._wanted.connector, _MOST_RUNS), offer)
 
     def action_period(self) -> None:
         def take(period: str) -> None:

@@ -46,7 +46,7 @@ class Rehearsal(Dialog[bool]):
     def on_mount(self) -> None:
         def rehearse(cancel: Cancel) -> tuple[Run, list[Reject]]:
             run = self._work(cancel, self._active.report)
-            return run, self._workspace.rejects(run.id, _MOST_REJECTS)
+            return run, self._workspace.activity.rejects(run.id, _MOST_REJECTS)
 
         self._active.job.start(rehearse, lambda found: self._show(*found), self._refused)
         self._show_progress()

@@ -55,7 +55,7 @@ class RunsTab(Split):
         return self._runs.get(self._list.current or "")
 
     def reload(self) -> None:
-        self._listing.poll(lambda _: self.state.workspace.runs(None, _MOST_RUNS), self._show_runs)
+        self._listing.poll(lambda _: self.state.workspace.activity.runs(None, _MOST_RUNS), self._show_runs)
 
     def on_listing_moved(self) -> None:
         self.refresh_bindings()
@@ -99,8 +99,8 @@ class RunsTab(Split):
             revision = workspace.settings.revision(run.connector, run.revision)
             return (
                 revision,
-                workspace.logs(LogFilter(run=run.id), _MOST_LINES),
-                workspace.rejects(run.id, _MOST_REJECTS),
+                workspace.activity.logs(LogFilter(run=run.id), _MOST_LINES),
+                workspace.activity.rejects(run.id, _MOST_REJECTS),
             )
 
         self._reading.start(read, lambda found: self._show_run(run, *found))

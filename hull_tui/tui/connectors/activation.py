@@ -5,7 +5,7 @@ from textual.dom import DOMNode
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
-from hull_tui.hub.feed import Feed
+from hull_tui.hub.reading.feed import Feed
 from hull_tui.settings.model import FirehoseExporter, Outgoing, Webhook
 from hull_tui.tui.connectors.choosing import Choose
 from hull_tui.tui.connectors.summary import waiting

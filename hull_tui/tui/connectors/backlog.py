@@ -4,7 +4,7 @@ from rich.text import Text
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
-from hull_tui.hub.feed import Feed
+from hull_tui.hub.reading.feed import Feed
 from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings
 from hull_tui.tui.connectors.summary import waiting
 from hull_tui.tui.jobs import Job

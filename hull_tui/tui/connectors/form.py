@@ -153,7 +153,7 @@ class Form(Vertical):
         assert database
         self._say(hint("Connecting… `esc` cancels."))
         self._job.start(
-            lambda cancel: self._workspace.test_connection(database, cancel, password or None),
+            lambda cancel: self._workspace.sources.test_connection(database, cancel, password or None),
             lambda greeting: self._say(block(f"✓ {greeting}", GOOD)),
             self.show_error,
         )

@@ -102,7 +102,7 @@ class ImportDialog(Dialog[bool]):
             self._note.say(hint("Previewing the saved query first…"))
             workspace = self._state.workspace
             self._job.start(
-                lambda cancel: workspace.preview(connector.name, settings, cancel),
+                lambda cancel: workspace.sources.preview(connector.name, settings, cancel),
                 self._checked,
                 self._failed,
             )

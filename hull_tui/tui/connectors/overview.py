@@ -60,9 +60,9 @@ class OverviewTab(ConnectorTab):
             self._backlog.follow(self.connector)
         self._job.poll(
             lambda _: (
-                workspace.runs(name, _MOST_LISTED),
+                workspace.activity.runs(name, _MOST_LISTED),
                 workspace.settings.revisions(name)[:_MOST_LISTED],
-                workspace.traffic(name, _HOURS),
+                workspace.activity.traffic(name, _HOURS),
             ),
             lambda found: self._show(*found),
         )

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.statistics import attribute_summaries
+from hull_tui.hub.reading.statistics import attribute_summaries
 from hull_tui.settings.declaration import Setting
 from hull_tui.settings.readers import Renames, as_typed
 from hull_tui.tui.connectors.choosing import ChooseSeveral

@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.widget import Widget
 
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
 from hull_tui.settings.model import Outgoing
 from hull_tui.tui.connectors.choosing import Choose
 from hull_tui.tui.connectors.summary import destination, purpose, segment_entries, status_of

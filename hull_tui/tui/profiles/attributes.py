@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.schema import ENTITIES
-from hull_tui.hub.statistics import AttributeSummary, attribute_summaries, top_values
+from hull_tui.hub.reading.statistics import AttributeSummary, attribute_summaries, top_values
+from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.removing import offer_dropping

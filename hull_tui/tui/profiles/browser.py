@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
-from hull_tui.hub.browse import ProfilePage, find_profiles
+from hull_tui.hub.reading.browse import ProfilePage, find_profiles
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope

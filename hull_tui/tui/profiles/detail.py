@@ -8,8 +8,8 @@ from rich import get_console
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from hull_tui.hub.browse import Event, Membership, Profile, ProfileRow
-from hull_tui.hub.explaining import Source, Version
+from hull_tui.hub.reading.browse import Event, Membership, Profile, ProfileRow
+from hull_tui.hub.reading.explaining import Source, Version
 from hull_tui.tui.profiles.links import Scope
 from hull_tui.tui.query.highlighting import highlighted
 from hull_tui.tui.text import ago, block, cell, column, counted, dotted, heading, hint, instant

@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.statistics import SharedEmail, shared_emails
+from hull_tui.hub.reading.statistics import SharedEmail, shared_emails
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.state import State

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from hull_tui.cancel import Cancel
-from hull_tui.hub.statistics import AttributeSummary
+from hull_tui.hub.reading.statistics import AttributeSummary
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.profiles.detail import Link
 from hull_tui.tui.state import State

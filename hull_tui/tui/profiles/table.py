@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from hull_tui.hub.browse import ProfileRow
-from hull_tui.hub.schema import ENTITIES
+from hull_tui.hub.reading.browse import ProfileRow
+from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.tui.widgets.grid import Grid
 
 

@@ -8,8 +8,8 @@ from textual.containers import Vertical
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from hull_tui.hub.browse import Event, Membership, Profile, ProfileRow, open_profile
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.browse import Event, Membership, Profile, ProfileRow, open_profile
+from hull_tui.hub.reading.feed import Replay
 from hull_tui.tui.connectors.sending import offer_sending
 from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings

@@ -59,7 +59,7 @@ class Catalog:
         self._on_answer(place)
 
     def _fetch(self, database: Database, place: Place, cancel: Cancel) -> list[Name]:
-        password = self._workspace.password(database, cancel)
+        password = self._workspace.sources.password(database, cancel)
         match place:
             case (schema, table):
                 found = databases.list_columns(database, password, schema, table, cancel)

@@ -167,7 +167,7 @@ class QueryTab(ConnectorTab):
             return
         typed = self._editor.text
         self._job.start(
-            lambda cancel: self.state.workspace.preview(self.edit.name, settings, cancel, timeout=timeout),
+            lambda cancel: self.state.workspace.sources.preview(self.edit.name, settings, cancel, timeout=timeout),
             lambda preview: self._show_rows(settings, preview),
             lambda error: self._show_error(error, typed, timeout),
         )

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Static
 
-from hull_tui.hub.feed import Replay
+from hull_tui.hub.reading.feed import Replay
 from hull_tui.printable import printable
 from hull_tui.settings.model import Segment
 from hull_tui.tui.connectors.revisions import RevisionsTab

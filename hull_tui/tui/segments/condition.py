@@ -10,8 +10,8 @@ from textual.timer import Timer
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import HullError, QueryError
-from hull_tui.hub.browse import ProfilePage, view_columns
-from hull_tui.hub.schema import ENTITIES
+from hull_tui.hub.reading.browse import ProfilePage, view_columns
+from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.settings.model import Segment
 from hull_tui.tui.edit import Edit
 from hull_tui.tui.jobs import Job

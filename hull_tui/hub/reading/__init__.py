@@ -1,0 +1,1 @@
+"""Ways to read the hub: browsing, users' queries, and the change feed."""

@@ -1,0 +1,61 @@
+"""The hub's data as a whole: its attributes, their common values, and emails that need a look."""
+
+from dataclasses import dataclass
+
+from hull_tui.hub.sql.values import as_text
+from hull_tui.hub.store.commits import writer_of
+from hull_tui.hub.store.schema import ENTITIES, USERS, attributes_of
+from hull_tui.hub.store.session import Session
+
+_VALUE_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class AttributeSummary:
+    name: str
+    type: str
+    filled: int
+    total: int  # profiles
+    sources: list[str]  # the connectors that wrote its current values
+
+
+@dataclass(frozen=True)
+class SharedEmail:
+    email: str
+    count: int
+    external_ids: list[str]  # the oldest few
+
+
+def attribute_summaries(session: Session, entity: str) -> list[AttributeSummary]:
+    kind = ENTITIES[entity]
+    total = session.one(f"SELECT count(*) FROM {kind.table}")
+    writers = dict(session.run("SELECT id, connector FROM store.writers"))
+    summaries = []
+    for name, attribute in sorted(attributes_of(session, kind).items()):
+        by_writer = session.run(f"""
+            SELECT {writer_of(f"{attribute.column}_stamp")}, count(*) FROM {kind.part(attribute.part)}
+            WHERE {attribute.column} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC""")
+        sources = [writers[writer] for writer, _ in by_writer]
+        summaries.append(AttributeSummary(name, attribute.type.kind, sum(n for _, n in by_writer), total, sources))
+    return summaries
+
+
+def top_values(session: Session, entity: str, name: str, limit: int = 10) -> list[tuple[str, int]]:
+    kind = ENTITIES[entity]
+    if not (attribute := attributes_of(session, kind).get(name)):
+        return []
+    column = attribute.column
+    return session.run(f"""
+        SELECT left({as_text(column, attribute.type.kind)}, {_VALUE_LENGTH}), n FROM (
+            SELECT {column}, count(*) AS n FROM {kind.part(attribute.part)} WHERE {column} IS NOT NULL
+            GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limit})""")
+
+
+def shared_emails(session: Session, limit: int = 1000) -> list[SharedEmail]:
+    """Those that several external ids have: a shared desk, or one person entered twice."""
+    identified = f"(FROM {USERS.table} WHERE external_id IS NOT NULL AND contact IS NOT NULL)"
+    rows = session.run(f"""
+        SELECT contact, n, arg_min(external_id, hull_id, 10) FROM {identified} JOIN (
+            SELECT contact, count(*) AS n FROM {identified} GROUP BY 1 HAVING n > 1 ORDER BY 2 DESC, 1 LIMIT {limit})
+        USING (contact) GROUP BY ALL ORDER BY 2 DESC, 1""")
+    return [SharedEmail(*row) for row in rows]

@@ -1,0 +1,163 @@
+"""Taking back one commit, as far as nothing has built on it since."""
+
+from collections import Counter
+
+from hull_tui.errors import UsageError
+from hull_tui.hub.removing.restoring import make_room_for_old_values, narrow_again, restore
+from hull_tui.hub.store.commits import Commit, seq_of
+from hull_tui.hub.store.history import forgotten_seq, rewrite_events
+from hull_tui.hub.store.lookup import living_heirs
+from hull_tui.hub.store.schema import ACCOUNTS, ENTITIES, USERS, Entity, all_parts, attributes_of, parts_of
+from hull_tui.hub.store.session import Session
+
+_IDENTIFIERS = ["external_id", "contact", "anonymous_ids"]
+COUNTS = ("restored", "kept", "removed", "split")
+
+
+def commit_of(session: Session, run: int, history_days: int) -> int:
+    rows = session.run(f"SELECT seq, time < now() - INTERVAL {history_days} DAY FROM store.commits WHERE run = {run}")
+    if not rows:
+        raise UsageError(f"Run {run} changed nothing in the hub, so there is nothing to undo.")
+    [(seq, too_old)] = rows
+    if too_old or seq <= forgotten_seq(session):
+        hint = f"This workspace keeps history for {history_days} days (history_days under [workspace])."
+        raise UsageError(f"Run {run} is too old to undo: what it replaced is no longer kept.", hint)
+    if later := session.run(f"SELECT run FROM store.commits WHERE outcome ->> '$.bookmark.undid' = '{run}'"):
+        raise UsageError(f"Run {run} was undone already, by run {later[0][0]}.")
+    return int(seq)
+
+
+def undo(commit: Commit, seq: int) -> dict[str, int]:
+    """Counts values and events `restored`, those `kept`, profiles and events `removed`, and merges `split`."""
+    counts = Counter(dict.fromkeys(COUNTS, 0))
+    for entity in ENTITIES.values():
+        make_room_for_old_values(commit, entity, seq)
+    # Accounts come back before the links to them, and users before their events. Removal goes the other way.
+    for entity in (ACCOUNTS, USERS):
+        counts.update(_restore_values(commit, entity, seq))
+    counts.update(_undo_events(commit, seq))
+    for entity in (USERS, ACCOUNTS):
+        counts.update(_remove_created(commit, entity, seq))
+        counts.update(_take_back_leftovers(commit, entity, seq))
+    for entity in ENTITIES.values():
+        narrow_again(commit, entity, seq)
+    return dict(counts)
+
+
+def _restore_values(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
+    session = commit.session
+    session.view("recorded", f"FROM store.history WHERE entity = '{entity.name}' AND seq = {seq}")
+    # Only a merge's survivor can have had a value changed twice, so only those need their rows folded.
+    survivors = f"SELECT merged_into FROM store.tombstones WHERE entity = '{entity.name}' AND seq = {seq}"
+    twice = f"(FROM recorded WHERE hull_id IN ({survivors}))"
+    changed = session.table(
+        "changes",
+        f"""SELECT hull_id, field, old, old_stamp, new_stamp FROM recorded WHERE hull_id NOT IN ({survivors})
+            UNION ALL SELECT hull_id, field, old, old_stamp, last_stamp FROM {twice} JOIN (
+                SELECT hull_id, field, min(step) AS step, arg_max_null(new_stamp, step) AS last_stamp
+                FROM {twice} GROUP BY ALL) USING (hull_id, field, step)""",
+    )
+    if not changed:
+        return {}
+    split = session.table("losers", "SELECT hull_id FROM changes WHERE field = 'created_seq'")
+    changed -= session.one("SELECT count(*) FROM changes SEMI JOIN losers USING (hull_id)")
+    restored = 0
+    session.table("restoring", "SELECT * EXCLUDE new_stamp FROM changes SEMI JOIN losers USING (hull_id)")
+    for part in parts_of(entity, attributes_of(session, entity)):
+        stamp = " ".join(f"WHEN '{column}' THEN {column}_stamp" for column in part.columns)
+        restored += session.one(f"""
+            INSERT INTO restoring SELECT hull_id, field, old, old_stamp FROM changes JOIN {part.table} USING (hull_id)
+            WHERE field IN {list(part.columns)} AND new_stamp IS NOT DISTINCT FROM CASE field {stamp} END""")
+    restore(commit, entity)
+    session.run(f"DELETE FROM store.tombstones WHERE entity = '{entity.name}' AND hull_id IN (FROM losers)")
+    return {"restored": restored, "kept": changed - restored, "split": split}
+
+
+def _undo_events(commit: Commit, seq: int) -> dict[str, int]:
+    session = commit.session
+    changed = session.table(
+        "earlier",
+        f"""SELECT * EXCLUDE (seq, step) REPLACE ({commit.seq} AS changed_seq) FROM store.event_history
+            WHERE seq = {seq} QUALIFY step = min(step) OVER (PARTITION BY hull_id)""",
+    )
+    # `losers` has the users who have just come back.
+    session.run("CREATE TEMP TABLE IF NOT EXISTS losers (hull_id BIGINT)")
+    twins = f"SELECT hull_id FROM store.tombstones WHERE entity = 'events' AND seq = {seq}"
+    untouched = f"SELECT hull_id FROM store.events WHERE written_seq = {seq} UNION ALL {twins}"
+    living = f"user_id IN (SELECT hull_id FROM {USERS.table})"
+    restored = rewrite_events(commit, f"FROM earlier WHERE hull_id IN ({untouched}) AND {living}")
+    session.run(
+        "DELETE FROM store.tombstones WHERE entity = 'events' AND hull_id IN (SELECT hull_id FROM replacements)"
+    )
+    rewrite_events(
+        commit,
+        f"""SELECT e.* REPLACE (earlier.user_id AS user_id, {commit.seq} AS changed_seq)
+            FROM store.events e JOIN earlier USING (hull_id)
+            WHERE earlier.user_id IN (FROM losers) AND e.user_id != earlier.user_id""",
+    )
+    doomed = f"created_seq = {seq} AND (written_seq = {seq} OR event_id IN (SELECT 'merge:' || hull_id FROM losers))"
+    session.run(
+        f"INSERT INTO store.tombstones SELECT 'events', {commit.seq}, hull_id, NULL FROM store.events WHERE {doomed}"
+    )
+    session.run(f"DELETE FROM store.event_history WHERE hull_id IN (SELECT hull_id FROM store.events WHERE {doomed})")
+    removed = session.one(f"DELETE FROM store.events WHERE {doomed}")
+    # So that undoing a later run too goes back past this one's version.
+    session.run(f"""
+        UPDATE store.event_history h SET properties = e.properties, timestamp = e.timestamp, written_seq = e.written_seq
+        FROM earlier e WHERE h.hull_id = e.hull_id AND h.written_seq = {seq} AND h.seq < {commit.seq}""")
+    kept = changed - restored + session.one(f"SELECT count(*) FROM store.events WHERE created_seq = {seq}")
+    return {"restored": restored, "kept": kept, "removed": removed}
+
+
+def _remove_created(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
+    """A profile that something else has touched stays, with its identifiers."""
+    session = commit.session
+    attributes = attributes_of(session, entity)
+    parts = parts_of(entity, attributes)
+    stamps = [seq_of(f"{column}_stamp") for part in parts for column in part.columns]
+    dependents = "SELECT user_id FROM store.events" if entity is USERS else f"SELECT account_id FROM {USERS.table}"
+    absorbed = f"SELECT merged_into FROM store.tombstones WHERE entity = '{entity.name}'"
+    removed = session.table(
+        "doomed",
+        f"""SELECT hull_id FROM {all_parts(entity, attributes)}
+            ANTI JOIN ({dependents} UNION ALL {absorbed}) needed(hull_id) USING (hull_id)
+            WHERE created_seq = {seq} AND greatest({", ".join(stamps)}) = {seq}""",
+    )
+    for part in parts:
+        session.run(f"DELETE FROM {part.table} WHERE hull_id IN (FROM doomed)")
+    session.run(f"INSERT INTO store.tombstones SELECT '{entity.name}', {commit.seq}, hull_id, NULL FROM doomed")
+
+    # Their past would otherwise outlive them, where no erasure could find it.
+    session.run(f"DELETE FROM store.history WHERE entity = '{entity.name}' AND hull_id IN (FROM doomed)")
+    return {"kept": session.one(f"SELECT count(*) FROM {entity.table} WHERE created_seq = {seq}"), "removed": removed}
+
+
+def _take_back_leftovers(commit: Commit, entity: Entity, seq: int) -> dict[str, int]:
+    """The commit's values that remain: on profiles that it created, carried over by later merges, and in history."""
+    session = commit.session
+    if commit.seq == seq + 1:
+        return {}
+    recorded = f"FROM store.history WHERE entity = '{entity.name}' AND seq = {seq} AND {seq_of('new_stamp')} = {seq}"
+    session.table(
+        "forerunners",
+        f"""SELECT hull_id, field, old, old_stamp {recorded} UNION ALL
+            SELECT DISTINCT ON (heir, field) heir, field, old, old_stamp
+            FROM ({recorded}) JOIN {living_heirs(entity)} ON former = hull_id
+            WHERE (heir, field) NOT IN (SELECT (hull_id, field) {recorded})""",
+    )
+    session.run("CREATE OR REPLACE TEMP TABLE left_over (hull_id BIGINT, field VARCHAR)")
+    for part in parts_of(entity, attributes_of(session, entity)):
+        for column in part.columns.keys() - _IDENTIFIERS:
+            stamped = f"{seq_of(f'{column}_stamp')} = {seq}"
+            session.run(f"INSERT INTO left_over SELECT hull_id, '{column}' FROM {part.table} WHERE {stamped}")
+    restored = session.table("restoring", "FROM left_over LEFT JOIN forerunners USING (hull_id, field)")
+    # So that undoing a later run too goes back past this one's values.
+    later = f"h.entity = '{entity.name}' AND h.seq > {seq} AND h.seq < {commit.seq} AND h.field NOT IN {_IDENTIFIERS}"
+    before = "FROM forerunners f WHERE f.hull_id = h.hull_id AND f.field = h.field"
+    session.run(f"""
+        UPDATE store.history h SET old = (SELECT min(old) {before}), old_stamp = (SELECT min(old_stamp) {before})
+        WHERE {later} AND {seq_of("h.old_stamp")} = {seq};
+        UPDATE store.history h SET new_stamp = (SELECT min(old_stamp) {before})
+        WHERE {later} AND {seq_of("h.new_stamp")} = {seq}""")
+    restore(commit, entity)
+    return {"restored": restored}

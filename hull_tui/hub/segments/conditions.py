@@ -1,0 +1,55 @@
+"""A segment's condition: checking it, and the rows that it is asked of."""
+
+import re
+from dataclasses import dataclass
+
+from hull_tui.errors import QueryError
+from hull_tui.hub.sql.quoting import quoted
+from hull_tui.hub.store import user_sql
+from hull_tui.hub.store.schema import USERS, Entity
+from hull_tui.hub.store.session import Session
+
+_UNSTEADY = re.compile(
+    r"now|today|ago|random|uuid.*|(get_)?current_(local)?(date|time.*)|localtime.*|transaction_timestamp|hull_updated_at"
+)
+
+
+@dataclass(frozen=True)
+class Condition:
+    test: str  # true or false, never NULL
+    rows: str  # what `test` is asked of, under the entity's name
+    reads_account: bool
+    reads_others: bool  # other profiles or events
+    reads_clock: bool
+
+
+def compile_condition(session: Session, entity: Entity, text: str) -> Condition:
+    if not text:
+        raise QueryError("The segment has no condition.", "Write one, such as plan = 'team'.")
+    # Text that closes a bracket, or adds a clause, parses in only one of the two ways.
+    text = text.rstrip("; \n")
+    nodes = user_sql.check(session, text, before="SELECT 1 WHERE ")
+    user_sql.check(session, text, before="SELECT 1 WHERE (", after="\n)")
+    paths = [[name.lower() for name in node["column_names"]] for node in nodes if node.get("type") == "COLUMN_REF"]
+    functions = {node["function_name"].lower() for node in nodes if "function_name" in node}
+    names = {path[-1] for path in paths} | functions
+    if "hull_segments" in names:
+        raise QueryError("A segment cannot refer to hull_segments.", "Repeat the other segment's condition instead.")
+    wanted = sorted({path[1] for path in paths if path[0] == "account" and len(path) > 1}) if entity is USERS else []
+    return Condition(
+        f"CASE WHEN ({text}\n) THEN true ELSE false END",
+        _with_account(session, wanted) if wanted else entity.name,
+        bool(wanted),
+        any(node.get("type") == "BASE_TABLE" for node in nodes),
+        any(_UNSTEADY.fullmatch(name) for name in names) or "age" in functions,
+    )
+
+
+def _with_account(session: Session, wanted: list[str]) -> str:
+    """As a struct of only what is used, so that `name` alone stays the user's."""
+    known = {name for (name, *_) in session.run("DESCRIBE accounts")}
+    if missing := [name for name in wanted if name not in known]:
+        raise QueryError(f"Accounts have no attribute {missing[0]}.", "Import it first, or check its spelling.")
+    members = ", ".join(f"{quoted(name)} := a.{quoted(name)}" for name in wanted)
+    return f"""(SELECT struct_pack({members}) AS account, u.* FROM users u
+                LEFT JOIN accounts a ON a.hull_id = u.hull_account_id) AS users"""

@@ -1,0 +1,171 @@
+"""Keeping each profile's segments current. Each segment is evaluated by itself, so a bad one harms no other."""
+
+import hashlib
+import time
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+
+from hull_tui.errors import QueryError
+from hull_tui.hub.segments.conditions import Condition, compile_condition
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.store import history, user_sql
+from hull_tui.hub.store.commits import Commit, Origin, Outcome, head
+from hull_tui.hub.store.schema import ACCOUNTS, BETWEEN_ITEMS, ENTITIES, Entity
+from hull_tui.hub.store.session import Session
+from hull_tui.settings.model import Segment
+
+CLOCK_SECONDS = 60  # how stale a condition on time may be
+
+
+@dataclass(frozen=True)
+class State:
+    """How a segment was last evaluated."""
+
+    name: str
+    entity: str
+    condition: str
+    attributes: str  # a digest of their names and types, which change what a condition means
+    seq: int  # the commit that it has caught up with, or failed at
+    clock: float | None  # when, if its condition is on time
+    error: str
+
+
+@dataclass(frozen=True)
+class Moves:
+    entered: int
+    left: int
+
+
+def states(session: Session) -> dict[str, State]:
+    return {row[0]: State(*row) for row in session.run("FROM store.segments")}
+
+
+def are_due(session: Session, segments: Mapping[str, Segment], clock_seconds: float = CLOCK_SECONDS) -> bool:
+    known, newest = states(session), head(session)
+    if {name: (each.entity, each.where) for name, each in segments.items()} != {
+        name: (each.entity, each.condition) for name, each in known.items()
+    }:
+        return True
+    return any(
+        each.seq < newest or (each.clock and each.clock < time.time() - clock_seconds) for each in known.values()
+    )
+
+
+def refresh(session: Session, segments: Mapping[str, Segment], quick: bool = False) -> dict[str, Moves]:
+    """Needs the writer's turn. `quick` leaves conditions on events or time for a later refresh."""
+    known = states(session)
+    if not segments and not known:
+        return {}
+    evaluated = evaluate(session, segments, known, quick)
+    moves = count_moves(session)
+    session.with_enough_memory(lambda: _save(session, evaluated, bool(moves)))
+    return moves
+
+
+def _save(session: Session, evaluated: list[State], has_moves: bool) -> None:
+    with session.transaction():
+        before = head(session)
+        if has_moves:
+            commit = Commit(session, Origin())
+            for entity in ENTITIES.values():
+                _move(commit, entity)
+            commit.record(Outcome())
+        newest = head(session)
+        session.run(f"UPDATE store.hub SET segmented_seq = {newest}; DELETE FROM store.segments")
+        # Moving members changes nothing that a condition can see.
+        current = [replace(each, seq=newest) if each.seq == before else each for each in evaluated]
+        if rows := [f"({', '.join(map(literal, astuple(each)))})" for each in current]:
+            session.run(f"INSERT INTO store.segments VALUES {', '.join(rows)}")
+
+
+def evaluate(
+    session: Session, segments: Mapping[str, Segment], known: Mapping[str, State], quick: bool = False
+) -> list[State]:
+    """Fill the table `moves`. Inside a transaction, stop at the first segment that fails: it has ended that."""
+    session.run("CREATE OR REPLACE TEMP TABLE moves (entity VARCHAR, name VARCHAR, hull_id BIGINT, entered BOOLEAN)")
+    for name, old in known.items():
+        if name not in segments or segments[name].entity != old.entity:
+            _find_moves(session, name, Condition("false", old.entity, False, False, False), old.entity, 0)
+    catalog = session.run("SELECT entity, name, kind FROM store.attributes ORDER BY ALL")
+    attributes, newest = hashlib.sha256(repr(catalog).encode()).hexdigest(), head(session)
+    evaluated = []
+    for name, segment in segments.items():
+        state = State(name, segment.entity, segment.where, attributes, 0, None, "")
+        if name in known and replace(known[name], seq=0, clock=None) == state:
+            state = known[name]
+        try:
+            evaluated.append(_evaluate(session, state, newest, quick))
+        except QueryError as error:
+            evaluated.append(replace(state, seq=newest, clock=None, error=str(error)))
+            if session.in_transaction:
+                break
+    return evaluated
+
+
+def count_moves(session: Session) -> dict[str, Moves]:
+    rows = session.run("SELECT name, count_if(entered), count_if(NOT entered) FROM moves GROUP BY ALL ORDER BY 1")
+    return {name: Moves(entered, left) for name, entered, left in rows}
+
+
+def member_counts(session: Session) -> dict[str, int]:
+    listed = " UNION ALL ".join(f"SELECT segments FROM {entity.table}" for entity in ENTITIES.values())
+    alike = f"SELECT segments, count(*) AS n FROM ({listed}) GROUP BY 1"
+    groups = f"SELECT unnest(string_split(segments, {BETWEEN_ITEMS})) AS name, n FROM ({alike})"
+    return dict(session.run(f"SELECT name, sum(n) FROM ({groups}) GROUP BY 1"))
+
+
+def in_any(names: list[str], segments: str = "segments") -> str:
+    """SQL: whether a stored list of segments has one of the names."""
+    wanted = ", ".join(map(literal, names))
+    return f"coalesce(list_has_any(string_split({segments}, {BETWEEN_ITEMS}), [{wanted}]::VARCHAR[]), false)"
+
+
+def _evaluate(session: Session, state: State, newest: int, quick: bool) -> State:
+    condition = compile_condition(session, ENTITIES[state.entity], state.condition)
+    whole = condition.reads_others or condition.reads_clock
+    if (quick and whole and state.seq) or (state.seq == newest > 0 and not condition.reads_clock):
+        return state
+    _find_moves(session, state.name, condition, state.entity, 0 if whole else state.seq)
+    return replace(state, seq=newest, clock=time.time() if condition.reads_clock else None)
+
+
+def _find_moves(session: Session, name: str, condition: Condition, entity: str, since: int) -> None:
+    """A condition on a profile and its account alone is asked only of those that changed."""
+    changed = f"changed_seq > {since}"
+    if condition.reads_account:
+        changed += f" OR account_id IN (SELECT hull_id FROM {ACCOUNTS.table} WHERE {changed})"
+    rows = condition.rows
+    if since:
+        rows = (
+            f"(FROM {rows} WHERE hull_id IN (SELECT hull_id FROM {ENTITIES[entity].table} WHERE {changed})) AS {entity}"
+        )
+    was = f"list_contains({entity}.hull_segments, {literal(name)})"
+    with user_sql.own_faults(condition.test):
+        session.run(f"""INSERT INTO moves SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}
+                        FROM {rows} WHERE ({condition.test}) != {was}""")
+
+
+def _move(commit: Commit, entity: Entity) -> None:
+    session = commit.session
+    # Those who share their old segments and their moves are many, so the new list is worked out once for each.
+    moved = session.table(
+        "moved",
+        f"""SELECT hull_id, created_seq, segments AS old, toggled FROM {entity.table} JOIN (
+                SELECT hull_id, string_agg(name, {BETWEEN_ITEMS}) AS toggled FROM moves WHERE entity = '{entity.name}'
+                GROUP BY ALL) USING (hull_id)""",
+    )
+    if not moved:
+        return
+    # Nobody can have seen a profile that is newer than the last refresh.
+    seen = "created_seq <= (SELECT segmented_seq FROM store.hub)"
+    history.record(commit, entity.name, f"SELECT hull_id, 'segments', old, NULL, NULL, NULL FROM moved WHERE {seen}")
+    together = f"string_split(concat_ws({BETWEEN_ITEMS}, old, toggled), {BETWEEN_ITEMS})"
+    session.run(f"""
+        UPDATE {entity.table} AS p SET segments = new, changed_seq = {commit.seq}, updated_at = {commit.now}
+        FROM moved LEFT JOIN (
+            SELECT old AS was, toggled, string_agg(name, {BETWEEN_ITEMS} ORDER BY name) AS new FROM (
+                SELECT old, toggled, name FROM (
+                    SELECT *, unnest({together}) AS name FROM (SELECT DISTINCT old, toggled FROM moved))
+                GROUP BY ALL HAVING count(*) = 1)
+            GROUP BY ALL) lists ON lists.toggled = moved.toggled AND was IS NOT DISTINCT FROM old
+        WHERE p.hull_id = moved.hull_id""")

@@ -1,0 +1,49 @@
+"""SQL that reads dates and instants. Each expression is NULL for what is impossible."""
+
+from datetime import UTC, datetime
+
+from hull_tui.hub.sql.quoting import literal
+
+ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
+
+_TYPED_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-]\d\d(:?\d\d){0,2})?)?"
+_HAS_OFFSET = r":\d\d(\.\d+)?(Z|[+-]\d)"
+_DATE_OR_SECONDS = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+
+
+def spooled_date(text: str) -> str:
+    return f"TRY_CAST({_with_era(text)} AS DATE)"
+
+
+def spooled_instant(text: str, zone: str) -> str:
+    return instant(_with_era(text), zone)
+
+
+def instant(text: str, zone: str) -> str:
+    zoned = f"TRY_CAST({text} AS TIMESTAMPTZ)"
+    if zone == "UTC":
+        return zoned
+    local = f"timezone({literal(zone)}, TRY_CAST({text} AS TIMESTAMP))"
+    return f"CASE WHEN regexp_matches({text}, '{_HAS_OFFSET}') THEN {zoned} ELSE {local} END"
+
+
+def any_instant(text: str, zone: str) -> str:
+    """A date, ISO text, or Unix seconds or milliseconds. 01/02/2026 and 20260102 are ambiguous, so they are none."""
+    text = f"upper(trim({text}))"
+    number = f"TRY_CAST({text} AS DECIMAL(24, 6))"
+    tidy = f"regexp_replace(replace({text}, 'UTC', 'Z'), ' ([Z+-])', '\\1')"
+    return f"""CASE
+        WHEN regexp_full_match({text}, '{_TYPED_TIME}') THEN {instant(tidy, zone)}
+        WHEN regexp_full_match({text}, '{_DATE_OR_SECONDS}') THEN NULL
+        WHEN abs({number}) < 1e11 THEN make_timestamptz(CAST({number} * 1000000 AS BIGINT))
+        WHEN abs({number}) < 1e13 THEN make_timestamptz(CAST({number} * 1000 AS BIGINT)) END"""
+
+
+def from_epoch(seconds: float) -> datetime:
+    """The nearest instant that Python can hold."""
+    return datetime.fromtimestamp(min(max(seconds, -62135500000), 253402200000), UTC)
+
+
+def _with_era(text: str) -> str:
+    moved = f"regexp_replace({text}, '^(\\S+)(.*) BC$', '\\1 (BC)\\2')"
+    return f"CASE WHEN ends_with({text}, ' BC') THEN {moved} ELSE {text} END"

@@ -1,0 +1,1 @@
+"""The tables, and the sessions, commits and history through which everything else uses them."""

@@ -1,0 +1,109 @@
+"""Making room for arriving values: new attributes, and wider types for old ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hull_tui.errors import HeldError
+from hull_tui.hub.sql.casts import Values, cast
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.values import ValueType
+from hull_tui.hub.store.commits import Commit
+from hull_tui.hub.store.schema import Attribute, Entity, attributes_of, create_view
+from hull_tui.hub.store.session import Session
+from hull_tui.hub.store.widening import example_misfit, first_holding
+from hull_tui.spool import Kind
+
+
+def admit(
+    commit: Commit, entity: Entity, arriving: dict[str, Values], force: bool, log: Callable[[str, str], None]
+) -> dict[str, Attribute]:
+    """All of the entity's attributes, now able to hold what arrives.
+
+    Call it before any row is written: DuckDB cannot commit a table that was altered after a write.
+    """
+    session = commit.session
+    before = attributes_of(session, entity)
+    attributes = dict(before)
+    free = max((each.number for each in before.values()), default=-1) + 1
+    for name, values in arriving.items():
+        if name in before:
+            attributes[name] = _widen(commit, entity, before[name], values, force, log)
+        else:
+            attributes[name] = _add(commit, entity, Attribute(free, name, values.type))
+            free += 1
+    if attributes != before:
+        save_catalog(session, entity, attributes)
+    if new := [f"{name} ({each.type.kind})" for name, each in attributes.items() if name not in before]:
+        log("info", f"New attributes of {entity.name}: {', '.join(new)}.")
+    return attributes
+
+
+def save_catalog(session: Session, entity: Entity, attributes: dict[str, Attribute]) -> None:
+    rows = [
+        f"('{entity.name}', {a.number}, {literal(a.name)}, '{a.type.kind}', {a.type.digits}, {a.type.scale})"
+        for a in attributes.values()
+    ]
+    session.run(f"DELETE FROM store.attributes WHERE entity = '{entity.name}'")
+    if rows:
+        session.run(f"INSERT INTO store.attributes VALUES {', '.join(rows)}")
+    create_view(session, entity)
+
+
+def retype(commit: Commit, entity: Entity, attribute: Attribute, new: ValueType) -> Attribute:
+    """To a type that is known to hold the stored values."""
+    old, column = attribute.type, attribute.column
+    if new.sql != old.sql:
+        table = entity.part(attribute.part)
+        has_values = commit.session.any(f"{table} WHERE {column} IS NOT NULL")
+        value = cast(column, old, new) if has_values else f"NULL::{new.sql}"
+        commit.session.run(f"ALTER TABLE {table} ALTER {column} TYPE {new.sql} USING {value}")
+    if new.kind is not old.kind:
+        row = f"'{entity.name}', {commit.seq}, {literal(attribute.name)}, '{old.kind}'"
+        commit.session.run(f"INSERT INTO store.retypings VALUES ({row})")
+    return replace(attribute, type=new)
+
+
+def _add(commit: Commit, entity: Entity, attribute: Attribute) -> Attribute:
+    table = entity.part(attribute.part)
+    commit.session.run(f"""
+        INSERT INTO store.retypings VALUES ('{entity.name}', {commit.seq}, {literal(attribute.name)}, NULL);
+        CREATE TABLE IF NOT EXISTS {table} (hull_id BIGINT);
+        ALTER TABLE {table} ADD COLUMN {attribute.column} {attribute.type.sql};
+        ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp BIGINT""")
+    return attribute
+
+
+def _widen(
+    commit: Commit, entity: Entity, attribute: Attribute, values: Values, force: bool, log: Callable[[str, str], None]
+) -> Attribute:
+    session, old = commit.session, attribute.type
+    if old == values.type or not _has_any(session, values):
+        return attribute
+    stored = Values(entity.part(attribute.part), attribute.column, old)
+    if not _has_any(session, stored):
+        # An attribute that never had a value, such as `NULL AS score`, takes the type of its first.
+        return retype(commit, entity, attribute, values.type)
+    new = first_holding(session, old.kind, values, stored)
+    if new.kind is Kind.TEXT and old.kind is not Kind.TEXT and not force:
+        _hold_if_shared(commit, entity, attribute, stored, values)
+    if new.kind is not old.kind:
+        log("warning", f"{attribute.name} widens from {old.kind} to {new.kind}, to hold old and new values exactly.")
+    return retype(commit, entity, attribute, new)
+
+
+def _hold_if_shared(commit: Commit, entity: Entity, attribute: Attribute, stored: Values, values: Values) -> None:
+    # A connector still counts on the type when its values have just been replaced.
+    column = stored.column
+    written = f"""(SELECT {column}::VARCHAR AS value, {column}_stamp AS value_stamp FROM {stored.table} UNION ALL
+                   SELECT old, old_stamp FROM store.history
+                   WHERE entity = '{entity.name}' AND field = '{column}')"""
+    if others := commit.others_who_wrote("value", written):
+        raise HeldError(
+            f"Held: {attribute.name} is {stored.type.kind} as written by {', '.join(others)}, and this query's values,"
+            f" such as {example_misfit(commit.session, values, stored.type.kind)!r}, would turn it into text.",
+            "Cast or rename the column in the query, or force the run (--force).",
+        )
+
+
+def _has_any(session: Session, values: Values) -> bool:
+    return session.any(f"{values.table} WHERE {values.column} IS NOT NULL")

@@ -1,0 +1,119 @@
+"""The one way to change stored rows, which records what they were.
+
+`store.history` has a row for each changed value of a profile, and `store.event_history` the whole of each
+changed event. New profiles and events need neither.
+"""
+
+from itertools import compress
+
+from hull_tui.hub.sql.values import as_text
+from hull_tui.hub.store.commits import Commit
+from hull_tui.hub.store.schema import Part
+from hull_tui.hub.store.session import Session
+from hull_tui.spool import Kind
+
+_NOBODY = "SELECT NULL::BIGINT LIMIT 0"
+_OLD_AND_NEW = "replaced old FULL JOIN replacements new USING (hull_id)"
+_MANY_ROWS = 200_000
+
+
+def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY, among: str = "") -> int:
+    """Put whole rows in the place of those with their hull_id. Leaves the table `replacements` behind.
+
+    `among` names a copy of the stored rows that can be concerned, which spares a scan of all.
+    """
+    session = commit.session
+    count = _swap(session, part.table, select, removing, among)
+    if count is None:
+        return 0
+    for column in _altered(session, part, count):
+        old, new = f"old.{column}", f"new.{column}"
+        action = f"""CASE WHEN new.hull_id IS NULL OR {old} IS NOT DISTINCT FROM {new} THEN NULL
+                     WHEN {old} IS NULL THEN 'set' WHEN {new} IS NULL THEN 'cleared' ELSE 'replaced' END"""
+        # A statement for each column, as the joins of one statement would all need their memory at once.
+        record(
+            commit,
+            part.entity.name,
+            f"""SELECT hull_id, '{column}', {spelled(old, column, part.columns[column])},
+                       {old}_stamp, {new}_stamp, {action}
+                FROM {_OLD_AND_NEW} WHERE {_differs(column)}""",
+        )
+    if removing != _NOBODY and not part.number:
+        for column in ("created_at", "created_seq", "segments"):
+            cells = f"hull_id, '{column}', CAST({column} AS VARCHAR), NULL, NULL, NULL"
+            record(commit, part.entity.name, f"SELECT {cells} FROM replaced ANTI JOIN replacements USING (hull_id)")
+    return count
+
+
+def record(commit: Commit, entity: str, changes: str) -> None:
+    """`changes` selects hull_id, field, old, old_stamp, new_stamp and action."""
+    commit.session.run(
+        f"INSERT INTO store.history SELECT '{entity}', {commit.seq}, {next(commit.steps)}, * FROM ({changes})"
+    )
+
+
+def rewrite_events(commit: Commit, select: str, removing: str = _NOBODY) -> int:
+    count = _swap(commit.session, "store.events", select, removing)
+    if count is not None:
+        commit.session.run(
+            f"INSERT INTO store.event_history SELECT {commit.seq}, {next(commit.steps)}, * FROM replaced"
+        )
+    return count or 0
+
+
+def spelled(value: str, column: str, kind: Kind) -> str:
+    """A stored value as history has it."""
+    return f"CAST(to_json({value}) AS VARCHAR)" if column == "anonymous_ids" else as_text(value, kind)
+
+
+def values_at(entity: str, seq: int) -> str:
+    """SQL for hull_id, field and old: the values that have changed since a commit, as they were after it."""
+    # Not arg_min: DuckDB cannot spill an aggregate that holds text.
+    later = f"(SELECT *, seq * 1000000 + step AS place FROM store.history WHERE entity = '{entity}' AND seq > {seq})"
+    return f"""SELECT hull_id, field, old FROM {later}
+               SEMI JOIN (SELECT hull_id, field, min(place) AS place FROM {later} GROUP BY ALL)
+               USING (hull_id, field, place)"""
+
+
+def forgotten_seq(session: Session) -> int:
+    """History is whole only for commits after this one."""
+    return int(session.one("SELECT forgotten_seq FROM store.hub"))
+
+
+def forget(session: Session, days: int) -> None:
+    """Drop what is past its retention. Stamps, commits and tombstones stay: they say who wrote what."""
+    seq = session.one(f"SELECT max(seq) FROM store.commits WHERE time < now() - INTERVAL {days} DAY")
+    if seq and seq > forgotten_seq(session):
+        with session.transaction():
+            for table in ("history", "event_history", "retypings"):
+                session.run(f"DELETE FROM store.{table} WHERE seq <= {seq}")
+            session.run(f"UPDATE store.hub SET forgotten_seq = {seq}")
+
+
+def _altered(session: Session, part: Part, rows: int) -> list[str]:
+    """The columns that may have changed. With many rows, finding out costs more than it saves."""
+    if rows > _MANY_ROWS:
+        return list(part.columns)
+    [changed] = session.run(
+        f"SELECT {', '.join(f'bool_or({_differs(each)})' for each in part.columns)} FROM {_OLD_AND_NEW}"
+    )
+    return list(compress(part.columns, changed))
+
+
+def _differs(column: str) -> str:
+    return " OR ".join(f"old.{each} IS DISTINCT FROM new.{each}" for each in (column, f"{column}_stamp"))
+
+
+def _swap(session: Session, table: str, select: str, removing: str, among: str = "") -> int | None:
+    """None when there is nothing to do. In DuckDB, deleting and inserting is several times faster than UPDATE."""
+    count = session.table("replacements", select)
+    if not count and (removing == _NOBODY or not session.any(f"({removing})")):
+        return None
+    doomed = f"SELECT hull_id FROM replacements UNION ALL ({removing})"
+    session.table("replaced", f"FROM {among or table} WHERE hull_id IN ({doomed})")
+    session.run(f"DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM replaced)")
+    # Keeping the order would leave the work to one thread.
+    session.run("SET SESSION preserve_insertion_order = false")
+    session.run(f"INSERT INTO {table} BY NAME FROM replacements")
+    session.run("SET SESSION preserve_insertion_order = true")
+    return count

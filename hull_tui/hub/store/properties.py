@@ -1,0 +1,53 @@
+"""SQL for an event's properties as they are stored.
+
+They are the members of a JSON object, sorted by name and joined by separators of their own. So they can be
+compared and combined without DuckDB's JSON functions, which round long numbers. NULLs are left out.
+"""
+
+import json
+from collections.abc import Iterable
+
+from hull_tui.hub.sql.quoting import literal
+from hull_tui.hub.sql.values import as_json
+from hull_tui.hub.store.schema import AFTER_NAME, BETWEEN_ITEMS
+from hull_tui.spool import Kind
+
+
+def packed(values: dict[str, tuple[str, Kind]]) -> str:
+    members = [
+        f"{literal(_key(name))} || {AFTER_NAME} || {as_json(*values[name])}" for name in sorted(values, key=_key)
+    ]
+    return f"concat_ws({BETWEEN_ITEMS}, {', '.join(members)})" if members else "''"
+
+
+def repacked(members: str) -> str:
+    return f"coalesce(array_to_string(list_sort({members}), {BETWEEN_ITEMS}), '')"
+
+
+def members_of(properties: str) -> str:
+    return f"coalesce(string_split(nullif({properties}, ''), {BETWEEN_ITEMS}), [])"
+
+
+def untyped(members: str) -> str:
+    """Spelled the same whichever type a value had. One odd row can turn a whole column into text."""
+    value = f"replace(split_part(one, {AFTER_NAME}, 2), '\"', '')"
+    time = rf"regexp_replace({value}, '^(\d+-\d\d-\d\d)[T ]([\d:.]+)(Z|\+00(:00)?)?$', '\1 \2')"
+    number = rf"regexp_replace({time}, '^([-\d: ]+)(\.0*|(\.\d*?)0+)$', '\1\3')"
+    flag = f"CASE {value} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {number} END"
+    return f"list_transform({members}, lambda one: split_part(one, {AFTER_NAME}, 1) || {AFTER_NAME} || {flag})"
+
+
+def keys_of(members: str) -> str:
+    return f"list_transform({members}, lambda member: split_part(member, {AFTER_NAME}, 1))"
+
+
+def keys_named(names: Iterable[str]) -> str:
+    return f"[{', '.join(literal(_key(name)) for name in names)}]::VARCHAR[]"
+
+
+def only(members: str, keys: str, wanted: bool = True) -> str:
+    return f"list_filter({members}, lambda each: list_contains({keys}, split_part(each, {AFTER_NAME}, 1)) = {wanted})"
+
+
+def _key(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

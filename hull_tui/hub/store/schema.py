@@ -1,0 +1,169 @@
+"""The hub's tables, and the views that users see.
+
+Tables live in the schema `store`. Beside each value stands its stamp, which says who wrote it and in which
+commit. Attributes are typed columns; past the first few dozen they go to further tables, called parts,
+because DuckDB needs too much memory to alter one very wide table.
+"""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from hull_tui.errors import NewerFormatError
+from hull_tui.hub.sql.quoting import literal, quoted
+from hull_tui.hub.sql.values import ValueType
+from hull_tui.hub.store.session import Session
+from hull_tui.spool import Kind
+
+FORMAT = 1
+ATTRIBUTES_IN_A_PART = 50
+
+# Neither can occur in JSON text or a segment's name, so lists of those split exactly.
+BETWEEN_ITEMS, AFTER_NAME = "chr(31)", "chr(30)"
+EVENT_PROPERTIES = f"'{{' || replace(replace(properties, {BETWEEN_ITEMS}, ','), {AFTER_NAME}, ':') || '}}'"
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    contact: str  # what users call the identifier that is stored as `contact`
+    fields: dict[str, str]  # the built-in ones, with their SQL types
+
+    @property
+    def table(self) -> str:
+        return self.part(0)
+
+    def part(self, number: int) -> str:
+        return f"store.{self.name}_{number}"
+
+
+_FIELD_KINDS = {"VARCHAR": Kind.TEXT, "BIGINT": Kind.INTEGER, "VARCHAR[]": Kind.JSON}
+_IDENTIFIERS = {"external_id": "VARCHAR", "contact": "VARCHAR"}
+USERS = Entity("users", "email", _IDENTIFIERS | {"anonymous_ids": "VARCHAR[]", "account_id": "BIGINT"})
+ACCOUNTS = Entity("accounts", "domain", _IDENTIFIERS)
+ENTITIES = {entity.name: entity for entity in (USERS, ACCOUNTS)}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    number: int
+    name: str
+    type: ValueType
+
+    @property
+    def column(self) -> str:
+        return f"a{self.number}"
+
+    @property
+    def part(self) -> int:
+        return self.number // ATTRIBUTES_IN_A_PART
+
+
+_TABLES = f"""
+CREATE SCHEMA store;
+CREATE TABLE store.hub AS SELECT
+    {FORMAT} AS format, uuid()::VARCHAR AS id, {{erasure_key}} AS erasure_key,
+    0::BIGINT AS forgotten_seq,  -- history up to this commit is past its retention
+    0::BIGINT AS segmented_seq;  -- the last commit that segments have caught up with
+CREATE TABLE store.writers (id INTEGER, connector VARCHAR);
+CREATE TABLE store.commits (
+    seq BIGINT, run BIGINT, connector VARCHAR, revision INTEGER, time TIMESTAMPTZ, outcome VARCHAR
+);
+CREATE TABLE store.attributes (
+    entity VARCHAR, number INTEGER, name VARCHAR, kind VARCHAR, digits INTEGER, scale INTEGER
+);
+CREATE TABLE store.tombstones (entity VARCHAR, seq BIGINT, hull_id BIGINT, merged_into BIGINT);
+CREATE TABLE store.events (
+    hull_id BIGINT, user_id BIGINT, event_id VARCHAR, event VARCHAR, timestamp TIMESTAMPTZ, source VARCHAR,
+    properties VARCHAR, context VARCHAR, created_seq BIGINT, changed_seq BIGINT,
+    written_seq BIGINT  -- like changed_seq, but an undo puts it back
+);
+CREATE TABLE store.event_history AS SELECT NULL::BIGINT AS seq, NULL::INTEGER AS step, * FROM store.events;
+CREATE TABLE store.history (
+    entity VARCHAR, seq BIGINT, step INTEGER, hull_id BIGINT, field VARCHAR, old VARCHAR, old_stamp BIGINT,
+    new_stamp BIGINT, action VARCHAR  -- set, replaced or cleared; NULL when the profile went, or for segments
+);
+CREATE TABLE store.retypings (entity VARCHAR, seq BIGINT, name VARCHAR, kind VARCHAR);  -- the old kind; NULL if new
+CREATE TABLE store.segments (
+    name VARCHAR, entity VARCHAR, condition VARCHAR, attributes VARCHAR, seq BIGINT, clock DOUBLE, error VARCHAR
+);
+CREATE TABLE store.erased (digest VARCHAR);
+CREATE VIEW events AS SELECT
+    hull_id, user_id AS hull_user_id, event_id, event, timestamp, source,
+    CAST({EVENT_PROPERTIES} AS JSON) AS properties,
+    CAST(coalesce(context, '{{}}') AS JSON) AS context
+FROM store.events
+"""
+
+
+def ensure(session: Session, file: Path) -> None:
+    import duckdb
+
+    try:
+        found = session.one("SELECT format FROM store.hub")
+    except duckdb.CatalogException:
+        with session.transaction():
+            _create(session)
+        return
+    if found > FORMAT:
+        raise NewerFormatError(file, found, FORMAT)
+
+
+def attributes_of(session: Session, entity: Entity) -> dict[str, Attribute]:
+    rows = session.run(f"SELECT * EXCLUDE entity FROM store.attributes WHERE entity = '{entity.name}' ORDER BY number")
+    return {name: Attribute(number, name, ValueType(Kind(kind), *size)) for number, name, kind, *size in rows}
+
+
+@dataclass(frozen=True)
+class Part:
+    entity: Entity
+    number: int
+    columns: dict[str, Kind]  # those that have a stamp
+
+    @property
+    def table(self) -> str:
+        return self.entity.part(self.number)
+
+
+def parts_of(entity: Entity, attributes: dict[str, Attribute]) -> list[Part]:
+    """The first has the identifiers, and a row for every profile."""
+    parts = {0: {name: _FIELD_KINDS[sql] for name, sql in entity.fields.items()}}
+    for attribute in attributes.values():
+        parts.setdefault(attribute.part, {})[attribute.column] = attribute.type.kind
+    return [Part(entity, number, columns) for number, columns in parts.items()]
+
+
+def field_names(entity: Entity, attributes: dict[str, Attribute]) -> dict[str, str]:
+    """What users call each stamped column."""
+    renamed = {"contact": entity.contact, "account_id": "hull_account_id"}
+    built_in = {column: renamed.get(column, column) for column in entity.fields}
+    return built_in | {attribute.column: name for name, attribute in attributes.items()}
+
+
+def all_parts(entity: Entity, attributes: dict[str, Attribute]) -> str:
+    joins = [f"LEFT JOIN {part.table} USING (hull_id)" for part in parts_of(entity, attributes)[1:]]
+    return " ".join([entity.table, *joins])
+
+
+def create_view(session: Session, entity: Entity) -> None:
+    attributes = attributes_of(session, entity)
+    columns = ["hull_id", "external_id", f"contact AS {entity.contact}"]
+    if entity is USERS:
+        columns += ["coalesce(anonymous_ids, []) AS anonymous_ids", "account_id AS hull_account_id"]
+    columns += [f"coalesce(string_split(segments, {BETWEEN_ITEMS}), []) AS hull_segments"]
+    columns += ["created_at AS hull_created_at", "updated_at AS hull_updated_at"]
+    columns += [f"{each.column} AS {quoted(each.name)}" for each in attributes.values()]
+    source = all_parts(entity, attributes)
+    session.run(f"CREATE OR REPLACE VIEW {entity.name} AS SELECT {', '.join(columns)} FROM {source}")
+
+
+def _create(session: Session) -> None:
+    session.run(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
+    for entity in ENTITIES.values():
+        # Identifiers are all different, so compressing them costs much and saves little, and every import reads them.
+        plain = dict.fromkeys(_IDENTIFIERS, "VARCHAR USING COMPRESSION uncompressed")
+        fields = ", ".join(f"{name} {sql}, {name}_stamp BIGINT" for name, sql in (entity.fields | plain).items())
+        session.run(f"""CREATE TABLE {entity.table} (
+            hull_id BIGINT, created_seq BIGINT, changed_seq BIGINT, created_at TIMESTAMPTZ, updated_at TIMESTAMPTZ,
+            segments VARCHAR, {fields})""")
+        create_view(session, entity)

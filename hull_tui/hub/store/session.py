@@ -1,0 +1,140 @@
+"""One thread's use of the open hub."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import CommitError, HullError
+from hull_tui.hub.sql.quoting import literal
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Result = TypeVar("Result")
+
+_THREADS = min(os.cpu_count() or 1, 4)
+_MEGABYTES = 170 * max(_THREADS, 2)
+_MOST_MEGABYTES = 16_000
+
+
+def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
+    """An instance that can reach nothing outside the spool folder. Without `database` it is a scratch one."""
+    import duckdb
+
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "threads": _THREADS,
+        "memory_limit": f"{_MEGABYTES}MB",
+        "storage_compatibility_version": "v1.5.0",
+    }
+    connection = duckdb.connect(database or ":memory:", config=config | ({} if database else {"temp_directory": ""}))
+    connection.execute(f"""
+        SET GLOBAL TimeZone = 'UTC';
+        SET GLOBAL Calendar = 'gregorian';
+        SET allowed_directories = [{literal(str(spool_folder))}];
+        SET allowed_configs = ['memory_limit', 'enable_progress_bar', 'preserve_insertion_order'];
+        SET enable_external_access = false;
+        SET lock_configuration = true""")
+    return connection
+
+
+@contextmanager
+def session_on(connection: "DuckDBPyConnection", cancel: Cancel) -> Iterator["Session"]:
+    import duckdb
+
+    try:
+        with connection.cursor() as cursor, cancel.stopping(cursor.interrupt):
+            cursor.execute("SET enable_progress_bar = false")
+            yield Session(cursor, cancel)
+    except duckdb.Error as error:
+        raise HullError(_failure(error)) from error
+
+
+def _failure(error: Exception) -> str:
+    return f"The hub failed: {str(error).splitlines()[0]}"
+
+
+class Session:
+    """Temporary tables belong to the session, and go with it."""
+
+    def __init__(self, cursor: "DuckDBPyConnection", cancel: Cancel) -> None:
+        self.cursor = cursor
+        self.cancel = cancel
+        self.in_transaction = False
+
+    def run(self, sql: str) -> list[Any]:
+        self.cancel.check()
+        if self.in_transaction:
+            return self.cursor.execute(sql).fetchall()
+        return self.with_enough_memory(lambda: self.cursor.execute(sql).fetchall())
+
+    def one(self, sql: str) -> Any:
+        return self.run(sql)[0][0]
+
+    def any(self, source: str) -> bool:
+        return bool(self.run(f"SELECT 1 FROM {source} LIMIT 1"))
+
+    def table(self, name: str, select: str) -> int:
+        """Make a temporary table, and count its rows."""
+        return int(self.one(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}"))
+
+    def view(self, name: str, select: str) -> None:
+        self.run(f"CREATE OR REPLACE TEMP VIEW {name} AS {select}")
+
+    def make_room(self, columns: int, longest_row: int = 0, rows: int = 0) -> None:
+        """DuckDB spills rows to disk, but not its buffers for each column nor a single large value."""
+        for_columns, for_values = max(0, columns - 16) * _THREADS * 2, longest_row * _THREADS * 16 // 1_000_000
+        for_less_spilling = min(max(0, rows - 1_200_000) // 4000, _MEGABYTES)
+        self._raise_limit(_MEGABYTES + for_columns + for_values + for_less_spilling)
+
+    def with_enough_memory(self, work: Callable[[], Result]) -> Result:
+        """The limit keeps usual jobs small. One that cannot spill enough starts again with twice as much."""
+        import duckdb
+
+        while True:
+            try:
+                return work()
+            except duckdb.OutOfMemoryException:
+                if not self._raise_limit(2 * self._limit()):
+                    raise
+
+    def lift_memory_limit(self) -> None:
+        self._raise_limit(_MOST_MEGABYTES)
+
+    def _limit(self) -> int:
+        [(size,)] = self.cursor.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+        return int(size) // 1_000_000
+
+    def _raise_limit(self, megabytes: int) -> bool:
+        """It lasts until the hub is closed."""
+        megabytes = min(megabytes, _MOST_MEGABYTES)
+        if is_higher := megabytes > _MEGABYTES and megabytes > self._limit() * 1.1:
+            self.cursor.execute(f"SET memory_limit = '{megabytes}MB'")
+        return is_higher
+
+    @contextmanager
+    def transaction(self, keep: bool = True, read_only: bool = False) -> Iterator[None]:
+        import duckdb
+
+        self.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
+        self.in_transaction = True
+        try:
+            yield
+            self.cancel.check()
+        except BaseException:
+            with suppress(duckdb.Error):  # closing the session rolls back too
+                self.cursor.execute("ROLLBACK")
+            raise
+        finally:
+            self.in_transaction = False
+        # From here on a cancel comes too late: the run must not be called cancelled once it has committed.
+        with self.cancel.deferred():
+            try:
+                self.cursor.execute("COMMIT" if keep else "ROLLBACK")
+            except (duckdb.TransactionException, duckdb.FatalException, duckdb.IOException) as error:
+                raise CommitError(_failure(error)) from error

@@ -1,0 +1,37 @@
+"""Finding the first type that holds a set of values exactly."""
+
+from hull_tui.hub.sql.casts import NUMBERS, TIMES, Values, decimal_size, exact_digits, misfit
+from hull_tui.hub.sql.values import MOST_DIGITS, ValueType, as_text
+from hull_tui.hub.store.session import Session
+from hull_tui.spool import Kind
+
+
+def first_holding(session: Session, start: Kind, *sets: Values) -> ValueType:
+    """The first type, from `start` on along its line of widening, that holds all the sets."""
+    line = next((line[line.index(start) :] for line in (NUMBERS, TIMES) if start in line), (start,))
+    for kind in line:
+        if not any(session.any(f"{each.table} WHERE {misfit(each, kind)}") for each in sets):
+            found = _sized_decimal(session, sets) if kind is Kind.DECIMAL else ValueType(kind)
+            if found.digits + found.scale <= MOST_DIGITS:
+                return found
+    return ValueType(Kind.TEXT)
+
+
+def example_misfit(session: Session, values: Values, kind: Kind) -> str:
+    text = f"left({as_text(values.column, values.type.kind)}, 40)"
+    return str(
+        session.one(f"SELECT coalesce(max({text}) FILTER ({misfit(values, kind)}), max({text})) FROM {values.table}")
+    )
+
+
+def _sized_decimal(session: Session, sets: tuple[Values, ...]) -> ValueType:
+    def measured(each: Values) -> tuple[int, int]:
+        [(digits, scale)] = session.run(
+            f"SELECT {decimal_size(exact_digits(each.column, each.type.kind))} FROM {each.table}"
+        )
+        return digits, scale
+
+    known = [(each.type.digits, each.type.scale) if each.type.kind is Kind.DECIMAL else measured(each) for each in sets]
+    if sum(map(max, zip(*known, strict=True))) > MOST_DIGITS:
+        known = [measured(each) for each in sets]  # the values may need less than their types allow
+    return ValueType(Kind.DECIMAL, *map(max, zip(*known, strict=True)))
