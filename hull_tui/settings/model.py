@@ -203,6 +203,7 @@ class Limits:
     log_days: int = setting("Logs (days)", Whole(1, 36500), 30, GENERAL, "How long logs and rejected rows are kept.")
 
 
+HttpOutgoing = Webhook | FirehoseExporter
 ConnectorSettings = SqlImporter | PostgresExporter | Firehose | Webhook | FirehoseExporter
 Settings = ConnectorSettings | Segment | Limits
 CONNECTOR_KINDS: dict[str, type[ConnectorSettings]] = {model.kind: model for model in get_args(ConnectorSettings)}

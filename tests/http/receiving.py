@@ -12,6 +12,7 @@ from hull_tui.connectors import http
 from hull_tui.hub.reading.feed import Replay
 
 SECRET = "a-made-up-secret-that-is-long-enough"
+APP_ID = "0123456789abcdef01234567"
 
 
 @dataclass

@@ -7,9 +7,8 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors import firehose
 from hull_tui.connectors.firehose.draining import drain
 from tests.driving import Driver, values
-from tests.http.receiving import SECRET, many_users
+from tests.http.receiving import APP_ID, SECRET, many_users
 
-APP_ID = "0123456789abcdef01234567"
 STATE = [
     """SELECT u.* EXCLUDE (hull_id, hull_account_id, hull_segments, hull_created_at, hull_updated_at), a.domain, a.tier
        FROM users u LEFT JOIN accounts a ON a.hull_id = hull_account_id ORDER BY u.external_id, email""",

@@ -2,11 +2,16 @@
 
 import random
 
+import pytest
+
 from hull_tui.cancel import Cancel
 from tests.driving import values
 
+FILTERS = [["paying"], ["odd"], ["odd", "paying"], [], "all"]
 
-def test_a_flaky_receiver_ends_up_with_the_current_state(link, space, server, seed=1):
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flaky_receiver_ends_up_with_the_current_state(link, space, server, seed):
     chance, mirror, seen, is_flaky = random.Random(seed), {}, set(), True
 
     def answer(request):
@@ -22,6 +27,7 @@ def test_a_flaky_receiver_ends_up_with_the_current_state(link, space, server, se
 
     server.answer = answer
     space.segment("paying", "plan = 'pro'")
+    space.segment("odd", "n = 1")
     link.save(user_segments=["paying"])
     for turn in range(6):
         chosen = chance.sample(range(8 + turn), 7)
@@ -30,6 +36,10 @@ def test_a_flaky_receiver_ends_up_with_the_current_state(link, space, server, se
         if turn == 3:
             space.workspace.profiles.erase(chance.choice(space.column("SELECT hull_id FROM users")), Cancel())
         space.workspace.sync("out", Cancel())
+        for segments in chance.sample(FILTERS, chance.randrange(3)):
+            link.save(user_segments=segments)
+            space.workspace.sync("out", Cancel())
     is_flaky = False
+    link.save(user_segments=["paying"])
     link.sync()
     assert mirror == {row[0]: row[1:] for row in space.rows("SELECT hull_id, plan, n FROM users WHERE plan = 'pro'")}

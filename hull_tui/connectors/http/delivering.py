@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from hull_tui.connectors.http.dialect import Dialect
 from hull_tui.connectors.http.firehose_items import FirehoseItems
 from hull_tui.connectors.http.notifications import Notifications
-from hull_tui.connectors.http.place import END, Place, Settings, find_place, keep_place
+from hull_tui.connectors.http.place import END, Place, find_place, keep_place
 from hull_tui.connectors.http.posting import Poster
 from hull_tui.connectors.http.receiver import PausedError, Receiver
 from hull_tui.connectors.http.selection import Selection
@@ -19,12 +19,12 @@ from hull_tui.hub.reading.feed import Feed, Replay
 from hull_tui.hub.store.commits import Outcome, head
 from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
-from hull_tui.settings.model import Webhook
+from hull_tui.settings.model import HttpOutgoing, Webhook
 
 _RUNS_NAMED = 3
 
 
-def deliver(job: Job, settings: Settings, replay: Replay | None) -> Outcome:
+def deliver(job: Job, settings: HttpOutgoing, replay: Replay | None) -> Outcome:
     if job.run.dry:
         with settled_hub(job, settings) as session:
             selection = _selection(job, session, settings, replay, job.run.mode == "everything")
@@ -43,26 +43,28 @@ def deliver(job: Job, settings: Settings, replay: Replay | None) -> Outcome:
     return Outcome(counts, place.bookmark, {"warnings": warnings + _set_aside(job)})
 
 
-def backlog(journal: Journal, session: Session, name: str, settings: Settings) -> Feed:
+def backlog(journal: Journal, session: Session, name: str, settings: HttpOutgoing) -> Feed:
     """What is waiting, with a batch that was sent and not acknowledged. Segments must be current."""
     return Selection(journal, session, name, settings, find_place(journal, session, name, settings)).count()
 
 
-def drop_backlog(journal: Journal, session: Session, name: str, settings: Settings) -> None:
+def drop_backlog(journal: Journal, session: Session, name: str, settings: HttpOutgoing) -> None:
     """Skip the waiting updates and events, but no deletion or segment exit."""
     place = find_place(journal, session, name, settings)
     place.skip(head(session))
     keep_place(journal, name, place)
 
 
-def _dialect(job: Job, settings: Settings) -> Dialect:
+def _dialect(job: Job, settings: HttpOutgoing) -> Dialect:
     secret = secret_for(job.journal, job.run.connector, settings, job.cancel)
     if isinstance(settings, Webhook):
         return Notifications(settings, job.journal.revisions.connector_id(job.run.connector), secret)
     return FirehoseItems(settings, secret)
 
 
-def _selection(job: Job, session: Session, settings: Settings, replay: Replay | None, everything: bool) -> Selection:
+def _selection(
+    job: Job, session: Session, settings: HttpOutgoing, replay: Replay | None, everything: bool
+) -> Selection:
     place = find_place(job.journal, session, job.run.connector, settings)
     if everything:
         place.export(job.run.id)
@@ -70,7 +72,7 @@ def _selection(job: Job, session: Session, settings: Settings, replay: Replay | 
 
 
 def _attempt(
-    job: Job, settings: Settings, replay: Replay | None, everything: bool, dialect: Dialect, tally: Counter[str]
+    job: Job, settings: HttpOutgoing, replay: Replay | None, everything: bool, dialect: Dialect, tally: Counter[str]
 ) -> tuple[Place, list[str]]:
     """Where it got to, and why if that is short of the end."""
     journal, name = job.journal, job.run.connector
@@ -102,7 +104,7 @@ def _attempt(
     return place, []
 
 
-def _log(job: Job, settings: Settings, tally: Counter[str]) -> None:
+def _log(job: Job, settings: HttpOutgoing, tally: Counter[str]) -> None:
     if tally["gone"] and isinstance(settings, Webhook):
         job.log("info", f"Deletions and exits from the filter sent: {tally['gone']:,}.")
     elif tally["gone"]:

@@ -46,7 +46,7 @@ class Dialect(Protocol):
     batch_size: int
     largest_batch: int  # that a receiver may ask for
 
-    def profiles(self, session: Session, entity: Entity, cursor: int) -> str:
+    def profiles(self, session: Session, entity: Entity, stretch: Stretch) -> str:
         """SQL for hull_id, state and `pieces`, a list of JSON texts, of each row of the entity's `due_` table."""
 
     def event(self, session: Session) -> str:

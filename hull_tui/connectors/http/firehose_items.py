@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 from hull_tui.connectors.http.dialect import Message, Request, Subject
 from hull_tui.connectors.http.json_sql import EVENT_TIME, json_list, json_object, text
 from hull_tui.connectors.http.past import Past
+from hull_tui.connectors.http.place import Stretch
 from hull_tui.connectors.http.selection import GONE, within_filter
 from hull_tui.errors import SettingsError
 from hull_tui.hub.reading.feed import hub_id
@@ -36,10 +37,10 @@ class FirehoseItems:
         self._settings = settings
         self._secret = secret
 
-    def profiles(self, session: Session, entity: Entity, cursor: int) -> str:
+    def profiles(self, session: Session, entity: Entity, stretch: Stretch) -> str:
         """The pieces are a token's claims, the traits, and the anonymous ids to add and to remove."""
         attributes, due = attributes_of(session, entity), f"due_{entity.name}"
-        past = Past(session, entity, cursor, due)
+        past = Past(session, entity, stretch.cursor, due)
         traits = json_object({name: _trait(each, past) for name, each in attributes.items()})
         source = f"""{all_parts(entity, attributes)} JOIN {due} USING (hull_id)
                      LEFT JOIN {past.source} USING (hull_id)"""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hull_tui.connectors.http.json_sql import EVENT_TIME, json_list, json_object, text
 from hull_tui.connectors.http.past import Past
+from hull_tui.connectors.http.place import Stretch
 from hull_tui.connectors.http.selection import segment_list, within_filter
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.sql.values import as_json
@@ -51,13 +52,13 @@ class _Field:
         return f"CASE WHEN {is_json} THEN {as_json(old, Kind.JSON)} ELSE {text(old)} END"
 
 
-def profiles(session: Session, settings: Webhook, entity: Entity, cursor: int) -> str:
+def profiles(session: Session, settings: Webhook, entity: Entity, stretch: Stretch) -> str:
     """The pieces are a message without its changes and events, and its changes. A deletion has only the first."""
     due = f"due_{entity.name}"
-    source = f"{due} JOIN ({_described(session, settings, entity, cursor, due)}) USING (hull_id)"
+    source = f"{due} JOIN ({_described(session, settings, entity, stretch, due)}) USING (hull_id)"
     if entity is USERS:
         linked = f"(SELECT account_id AS hull_id FROM {USERS.table} SEMI JOIN {due} USING (hull_id))"
-        accounts = f"FROM ({_described(session, settings, ACCOUNTS, cursor, linked)}) WHERE inside"
+        accounts = f"FROM ({_described(session, settings, ACCOUNTS, stretch, linked)}) WHERE inside"
         session.table("linked_accounts", accounts)
         source = f"""(SELECT own.*, account FROM (FROM {source}) own
                       LEFT JOIN linked_accounts account ON account.hull_id = own.account_id AND own.inside)"""
@@ -77,6 +78,7 @@ def profiles(session: Session, settings: Webhook, entity: Entity, cursor: int) -
     else:
         state = {"account": "profile", "account_segments": "listed"}
         changes = {"user": "'{}'", "account": "changes", "segments": _NO_MOVES, "account_segments": "moves"}
+    state["reason"] = text("CASE WHEN NOT inside THEN 'left' END")
     deletion = {entity.name[:-1]: json_object({"id": "hull_id"}), "reason": text("state"), "merged_into": "merged_into"}
     return f"""
         SELECT hull_id, state, [{json_object(state)}, {json_object({"is_new": "is_new"} | changes)}] AS pieces
@@ -84,8 +86,8 @@ def profiles(session: Session, settings: Webhook, entity: Entity, cursor: int) -
         UNION ALL SELECT hull_id, state, [{json_object(deletion)}] FROM {due} WHERE state IN ('merged', 'deleted')"""
 
 
-def _described(session: Session, settings: Webhook, entity: Entity, cursor: int, whose: str) -> str:
-    attributes = attributes_of(session, entity)
+def _described(session: Session, settings: Webhook, entity: Entity, stretch: Stretch, whose: str) -> str:
+    attributes, cursor = attributes_of(session, entity), stretch.cursor
     identifiers = {"external_id": _Field("external_id", Kind.TEXT), entity.contact: _Field("contact", Kind.TEXT)}
     fields = dict(identifiers)
     if entity is USERS:
@@ -112,8 +114,11 @@ def _described(session: Session, settings: Webhook, entity: Entity, cursor: int,
 
     moved, before = past.has_changed("segments"), past.value("segments")
     was = f"CASE WHEN is_new THEN NULL WHEN {moved} THEN {before} ELSE segments END"
-    filtered = f"[{', '.join(map(literal, settings.segments.get(entity.name, [])))}]::VARCHAR[]"
-    left = "list_filter(was, lambda name: NOT list_contains(now, name))"
+    names = {name for each in (settings, stretch.known_under(settings)) for name in each.segments.get(entity.name, [])}
+    filtered = f"[{', '.join(map(literal, sorted(names)))}]::VARCHAR[]"
+    # To the receiver, one whom an edit shuts out leaves the segments that had let them in.
+    shut_out = f"NOT inside AND list_contains({filtered}, name)"
+    left = f"list_filter(was, lambda name: NOT list_contains(now, name) OR {shut_out})"
     # Where history does not say which of the filter's segments they left, it names them all.
     left = f"CASE WHEN inside OR list_has_any(was, {filtered}) THEN {left} ELSE {filtered} END"
     entered = "list_filter(now, lambda name: inside AND NOT list_contains(was, name))"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from hull_tui.connectors.http import notification_sql
 from hull_tui.connectors.http.dialect import Message, Request, Subject
+from hull_tui.connectors.http.place import Stretch
 from hull_tui.errors import SettingsError
 from hull_tui.hub.store.schema import Entity
 from hull_tui.hub.store.session import Session
@@ -29,8 +30,8 @@ class Notifications:
         self._connector_id = connector_id
         self._key = _signing_key(secret)
 
-    def profiles(self, session: Session, entity: Entity, cursor: int) -> str:
-        return notification_sql.profiles(session, self._settings, entity, cursor)
+    def profiles(self, session: Session, entity: Entity, stretch: Stretch) -> str:
+        return notification_sql.profiles(session, self._settings, entity, stretch)
 
     def event(self, session: Session) -> str:
         return notification_sql.EVENT
@@ -61,7 +62,8 @@ class Notifications:
 
     def _message(self, subject: Subject, channel: str, members: bytes, profiles: int, events: int) -> Message:
         # The cursor stays until the receiver has the message, so a retry has this id and a later change does not.
-        occasion = f"{self._connector_id} {subject.stretch.cursor} {subject.stretch.export} "
+        stretch = subject.stretch
+        occasion = f"{self._connector_id} {stretch.cursor} {stretch.export} {stretch.edit} "
         identifier = _digest(occasion.encode() + members)
         text = b'{"message_id":"%s",%s}' % (identifier.encode(), members)
         return Message(subject, identifier, channel, text, profiles, events)

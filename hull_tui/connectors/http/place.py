@@ -4,6 +4,7 @@ Profiles go out in the order of their keys. A delivery that stops halfway leaves
 cursor than those after it, so the next one repeats nothing and still sends everyone's current state.
 """
 
+from ast import literal_eval
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -15,9 +16,7 @@ from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.outbox import Key
-from hull_tui.settings.model import FirehoseExporter, Webhook
-
-Settings = Webhook | FirehoseExporter
+from hull_tui.settings.model import FirehoseExporter, HttpOutgoing, Webhook
 
 START: Key = ("accounts", 0)
 END: Key = ("users", 2**62)
@@ -31,6 +30,19 @@ class Stretch:
     cursor: int  # the commit as of which the receiver knows them
     skipped: int = 0  # the commit up to which their updates were dropped
     export: int = 0  # if all are due, changed or not: a number that tells this sending from others
+    old_filters: str = ""  # as the receiver knows them, if they have been edited since
+    edit: int = 0  # the number of that edit, which tells its messages from those of others
+    backfill: bool = False  # whether those whom it let in are due
+
+    def skipping(self, head: int) -> "Stretch":
+        return replace(self, skipped=head, export=0, backfill=False)
+
+    def known_under(self, settings: HttpOutgoing) -> HttpOutgoing:
+        """The settings, with the filters under which the receiver knows these profiles."""
+        if not self.old_filters:
+            return settings
+        users, accounts, events = literal_eval(self.old_filters)
+        return replace(settings, user_segments=users, account_segments=accounts, events=events)
 
 
 @dataclass
@@ -42,6 +54,7 @@ class Place:
     url: str
     batch_size: int = 0  # as the receiver asked
     not_before: float = 0  # likewise, in Unix seconds
+    edits: int = 0  # of the filters
 
     @property
     def cursor(self) -> int:
@@ -50,8 +63,11 @@ class Place:
     @property
     def bookmark(self) -> dict[str, Any]:
         """What the timetable goes by."""
-        exporting = any(each.export for each in self.stretches)
+        exporting = any(each.export or each.edit for each in self.stretches)
         return {"cursor": self.cursor, "exporting": exporting, "not_before": self.not_before}
+
+    def is_at(self, head: int) -> bool:
+        return all(each.cursor == head and not each.edit for each in self.stretches)
 
     def advance(self, last: Key, head: int) -> None:
         self.stretches = [Stretch(last, head), *(each for each in self.stretches if each.last > last)]
@@ -60,10 +76,18 @@ class Place:
         self.stretches = [replace(each, export=number) for each in self.stretches]
 
     def skip(self, head: int) -> None:
-        self.stretches = [replace(each, skipped=head, export=0) for each in self.stretches]
+        self.stretches = [each.skipping(head) for each in self.stretches]
+
+    def refilter(self, filters: str) -> None:
+        self.edits += 1
+        self.stretches = [
+            replace(each, old_filters=each.old_filters or self.filters, edit=self.edits, backfill=True)
+            for each in self.stretches
+        ]
+        self.filters = filters
 
 
-def find_place(journal: Journal, session: Session, name: str, settings: Settings) -> Place:
+def find_place(journal: Journal, session: Session, name: str, settings: HttpOutgoing) -> Place:
     """Where the connector stands with these settings. Nothing is stored."""
     *_, creation = takewhile(lambda each: isinstance(each.settings, type(settings)), journal.revisions.of(name))
     origin = f"{hub_id(session)} {journal.revisions.connector_id(name)} {creation.number}"
@@ -85,9 +109,11 @@ def find_place(journal: Journal, session: Session, name: str, settings: Settings
     place = Place(**kept)
     if isinstance(settings, FirehoseExporter) and (place.filters, place.url) != (filters, settings.url):
         place.export(1)  # the other hub may lack someone, and a repeat does it no harm
+    if place.filters != filters:
+        place.refilter(filters)
     if place.url != settings.url:
-        place.batch_size, place.not_before = 0, 0
-    return replace(place, filters=filters, url=settings.url)
+        place.url, place.batch_size, place.not_before = settings.url, 0, 0
+    return place
 
 
 def is_kept(journal: Journal, name: str, place: Place) -> bool:
@@ -106,7 +132,7 @@ def keep_place(journal: Journal, name: str, place: Place) -> None:
         elif dropped := dropped_up_to(journal, name):
             # The backlog may have been dropped since this place was read.
             place.stretches = [
-                replace(each, skipped=dropped, export=0) if each.cursor <= dropped and each.skipped < dropped else each
+                each.skipping(dropped) if each.cursor <= dropped and each.skipped < dropped else each
                 for each in place.stretches
             ]
         journal.outbox.keep_place(name, asdict(place))

@@ -9,7 +9,7 @@ The state is changed, active (only events are due), left (the filter), merged or
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hull_tui.connectors.http.place import END, START, Place, Settings, Stretch, is_kept
+from hull_tui.connectors.http.place import END, START, Place, Stretch, is_kept
 from hull_tui.hub.reading import feed
 from hull_tui.hub.reading.feed import Feed, Replay
 from hull_tui.hub.segments.membership import in_any
@@ -20,12 +20,12 @@ from hull_tui.hub.store.schema import BETWEEN_ITEMS, ENTITIES, USERS, Entity
 from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
 from hull_tui.journal.outbox import Key
-from hull_tui.settings.model import Webhook
+from hull_tui.settings.model import HttpOutgoing, Webhook
 
 GONE = ("left", "merged", "deleted")
 
 
-def within_filter(settings: Settings, entity: Entity, segments: str = "segments") -> str:
+def within_filter(settings: HttpOutgoing, entity: Entity, segments: str = "segments") -> str:
     names = settings.segments.get(entity.name)
     return "true" if names is None else in_any(names, segments)
 
@@ -39,7 +39,7 @@ class Selection:
     journal: Journal
     session: Session
     name: str
-    settings: Settings
+    settings: HttpOutgoing
     place: Place
     replay: Replay | None = None
     run: int = 0
@@ -69,11 +69,11 @@ class Selection:
         if self.replay:
             feed.select_replay(self.session, self.settings, self.replay)
         else:
-            feed.select(self.session, self.settings, stretch.cursor)
-        # Who is gone counts from the cursor, wherever the updates count from.
+            feed.select(self.session, stretch.known_under(self.settings), stretch.cursor)
+        # Who is gone counts from what the receiver knows, wherever the updates count from.
         self.session.table("departures", "FROM feed_gone")
-        if not self.replay and (stretch.export or stretch.skipped):
-            feed.select(self.session, self.settings, 0 if stretch.export else stretch.skipped)
+        if not self.replay and (stretch.export or stretch.skipped or stretch.edit):
+            feed.select(self.session, self.settings, 0 if stretch.export else stretch.skipped or stretch.cursor)
 
     def _choose_events(self, in_stretch: str) -> None:
         if isinstance(self.settings, Webhook):
@@ -93,6 +93,11 @@ class Selection:
             changed += f""" UNION SELECT hull_id FROM {entity.table} JOIN ({values_at(entity.name, stretch.cursor)})
                 USING (hull_id) WHERE field = 'segments' AND {within_filter(self.settings, entity)}
                 AND NOT list_has_all({segment_list("segments")}, {segment_list("old")})"""
+        if stretch.backfill:
+            # One who was offered may have been sent an exit, under a filter between the two.
+            outside = f"NOT {within_filter(stretch.known_under(self.settings), entity)}"
+            changed += f""" UNION SELECT hull_id FROM {entity.table} WHERE {within_filter(self.settings, entity)}
+                AND ({outside} OR hull_id IN (SELECT hull_id FROM offered))"""
         due = [f"SELECT hull_id, 'changed' AS state FROM ({changed})", self._gone(entity, stretch)]
         if entity is USERS:
             due += [f"SELECT *, 'active' AS state FROM (SELECT user_id AS hull_id FROM due_events EXCEPT ({changed}))"]
@@ -111,14 +116,18 @@ class Selection:
     def _gone(self, entity: Entity, stretch: Stretch) -> str:
         """SQL for those whom the receiver can have seen, and who are no more or no longer within the filter."""
         outbox, departed = self.journal.outbox, f"departures WHERE entity = '{entity.name}'"
-        known = ["SELECT hull_id FROM offered", self._departed_elders(entity, stretch.cursor)]
-        if self.settings.segments.get(entity.name):
+        before = stretch.known_under(self.settings)
+        known = ["SELECT hull_id FROM offered", self._departed_elders(entity, before, stretch.cursor)]
+        if before.segments.get(entity.name):
             known += [f"SELECT hull_id FROM {departed} AND reason = 'left'"]
         if is_kept(self.journal, self.name, self.place):
-            buried = self.session.one(
-                f"SELECT coalesce(list(hull_id), [])::VARCHAR FROM {departed} AND reason != 'left'"
-            )
-            known += [_listed(outbox.ever_sent(self.name, entity.name, buried))]
+            if_sent = f"SELECT hull_id FROM {departed} AND reason != 'left'"
+            if stretch.edit:
+                # An exit names the person, so an edit that is to keep people from the receiver must not.
+                if_sent += f""" UNION ALL SELECT hull_id FROM {entity.table}
+                    WHERE {within_filter(before, entity)} AND NOT {within_filter(self.settings, entity)}"""
+            ids = self.session.one(f"SELECT coalesce(list(hull_id), [])::VARCHAR FROM ({if_sent})")
+            known += [_listed(outbox.ever_sent(self.name, entity.name, ids))]
             if stretch.export and self.replay in (None, Replay()):
                 known += [_listed(outbox.aside_ids(self.name, entity.name))]
         graves = f"""SELECT hull_id, arg_max_null(merged_into, seq) AS merged_into FROM store.tombstones
@@ -132,13 +141,13 @@ class Selection:
             LEFT JOIN {entity.table} USING (hull_id) LEFT JOIN ({graves}) USING (hull_id)
             WHERE created_seq IS NULL OR NOT {within_filter(self.settings, entity)}"""
 
-    def _departed_elders(self, entity: Entity, cursor: int) -> str:
+    def _departed_elders(self, entity: Entity, before: HttpOutgoing, cursor: int) -> str:
         """Those from before a webhook's first run count as seen, unless history shows that they cannot have been."""
         unseen = f"""
             SELECT hull_id FROM ({values_at(entity.name, cursor)})
             WHERE (field = 'created_seq' AND TRY_CAST(old AS BIGINT) > {cursor})
-               OR (field = 'segments' AND NOT {within_filter(self.settings, entity, "old")})"""
-        highest = 0 if self.settings.segments.get(entity.name) == [] else self.place.elders[entity.name]
+               OR (field = 'segments' AND NOT {within_filter(before, entity, "old")})"""
+        highest = 0 if before.segments.get(entity.name) == [] else self.place.elders[entity.name]
         return f"""SELECT hull_id FROM departures ANTI JOIN ({unseen}) USING (hull_id)
                    WHERE entity = '{entity.name}' AND reason != 'left' AND hull_id <= {highest}"""
 

@@ -111,7 +111,7 @@ class Sender:
             if whole and job.run.mode != "replay":
                 self._place.advance(whole[-1].key, head)
             # A replay moves no cursor, so its offers stand until a delivery has caught up with them.
-            if job.run.mode != "replay" or self._place.cursor == head:
+            if job.run.mode != "replay" or self._place.is_at(head):
                 self._outbox.settle(self._name, (each.key for each in whole))
             keep_place(job.journal, self._name, self._place)
         for message in self._accepted:

@@ -31,7 +31,7 @@ def spool(selection: Selection, dialect: Dialect, path: Path) -> list[Spooled]:
             if not session.any(f"due_{entity.name}"):
                 continue
             profiles, events = path.with_suffix(f".{len(spooled)}"), None
-            source = f"({dialect.profiles(session, entity, stretch.cursor)}) ORDER BY hull_id"
+            source = f"({dialect.profiles(session, entity, stretch)}) ORDER BY hull_id"
             count = _write(session, f"hull_id, state, array_to_string(pieces, {BETWEEN_ITEMS})", source, profiles)
             if entity is USERS and session.any("due_events"):
                 events = path.with_suffix(f".{len(spooled)}-events")
