@@ -11,11 +11,11 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from hull_tui.tui.connectors.area import ConnectorsArea
-from hull_tui.tui.connectors.setup import Setup
-from hull_tui.tui.edit import Edit
+from hull_tui.tui.connectors.setup.dialog import Setup
 from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, key_name
 from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block
 from hull_tui.tui.widgets.bars import KeyBar, RunBar, TopBar
 from hull_tui.tui.widgets.dialog import Confirm

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from hull_tui.cancel import Cancel
 from hull_tui.journal.store import stamp
 from hull_tui.settings.model import PostgresExporter, Segment, Webhook
-from hull_tui.tui import scheduling
+from hull_tui.tui.state import scheduling
 from tests.tui.conftest import QUERY, add, change, saved
 from tests.tui.driver import LARGE, using
 from tests.tui.test_postgres import SLOW, sleeping

@@ -6,7 +6,7 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.databases import extraction, sqlite
 from hull_tui.errors import HullError
-from hull_tui.tui.connectors.form import Form
+from hull_tui.tui.connectors.setup.form import Form
 from tests.tui.conftest import add, change, saved
 from tests.tui.driver import LARGE, SMALL, using
 

@@ -7,10 +7,10 @@ from textual.binding import Binding
 
 from hull_tui.tui.activity.logs import LogsTab
 from hull_tui.tui.activity.runs import RunsTab
-from hull_tui.tui.connectors.revisions import RevisionsTab
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.revisions.tab import RevisionsTab
 from hull_tui.tui.state import State
-from hull_tui.tui.tabs import Tab, Tabbed, tab_bindings
+from hull_tui.tui.widgets.tabs import Tab, Tabbed, tab_bindings
 
 _TABS = {"Runs": Tab("n", RunsTab), "Logs": Tab("l", LogsTab), "Revisions": Tab("r", RevisionsTab)}
 

@@ -11,12 +11,12 @@ from textual.binding import Binding
 from hull_tui.journal.logs import LEVELS, LogFilter, LogLine
 from hull_tui.journal.runs import Run
 from hull_tui.tui.activity.report import run_summary
-from hull_tui.tui.connectors.choosing import Choose
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, cell, dotted, hint
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, WARN
+from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.frame import set_title
 from hull_tui.tui.widgets.inputs import Line
 from hull_tui.tui.widgets.listing import Listing

@@ -13,9 +13,9 @@ from hull_tui.connectors.runner import Progress
 from hull_tui.errors import HullError
 from hull_tui.journal.runs import Reject, Run
 from hull_tui.tui.activity.report import run_report
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.running import ActiveRun, Report
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.running import ActiveRun, Report
 from hull_tui.tui.text import block, dotted, facts, heading, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
 from hull_tui.tui.widgets.bars import spinner

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hull_tui.journal.runs import Run
-from hull_tui.tui.running import counts_of_note
+from hull_tui.tui.state.running import counts_of_note
 from hull_tui.tui.text import badge, block, cell, counted, dotted, duration, facts, heading, instant
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, NUMBER, WARN
 

@@ -15,10 +15,10 @@ from hull_tui.journal.runs import Reject, Run
 from hull_tui.tui.activity.logs import log_message
 from hull_tui.tui.activity.rehearsal import Rehearsal
 from hull_tui.tui.activity.report import run_kind, run_report, run_summary
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.running import counts
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.running import counts
 from hull_tui.tui.text import ago, cell, dotted, facts, heading, mark
 from hull_tui.tui.theme import MUTED, WARN
 from hull_tui.tui.widgets.frame import Reader, set_title

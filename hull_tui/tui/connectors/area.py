@@ -11,25 +11,25 @@ from textual.containers import Container
 from hull_tui.connectors.health import Connector
 from hull_tui.settings.model import Outgoing, SqlImporter
 from hull_tui.tui.connectors.activation import switch_active
-from hull_tui.tui.connectors.gallery import Gallery
 from hull_tui.tui.connectors.importing import ImportDialog
-from hull_tui.tui.connectors.saving import save
 from hull_tui.tui.connectors.sending import offer_audiences
-from hull_tui.tui.connectors.settings import SettingsTab
-from hull_tui.tui.connectors.setup import Setup
+from hull_tui.tui.connectors.setup.dialog import Setup
+from hull_tui.tui.connectors.setup.gallery import Gallery
 from hull_tui.tui.connectors.summary import purpose, status_of
+from hull_tui.tui.connectors.tabs.settings import SettingsTab
 from hull_tui.tui.connectors.view import TABS, ConnectorView
 from hull_tui.tui.connectors.welcome import Welcome
-from hull_tui.tui.edit import Edit, form_values
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.revisions.saving import save
 from hull_tui.tui.state import State
-from hull_tui.tui.tabs import tab_bindings
+from hull_tui.tui.state.edit import Edit, form_values
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import ago, block, cell, dotted, mark
 from hull_tui.tui.theme import MUTED, WARN
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Deck, Pane, Split
+from hull_tui.tui.widgets.tabs import tab_bindings
 
 _KINDS: dict[str, type] = {"import": SqlImporter, "send": Outgoing, "send_to": Outgoing}  # that have these actions
 

@@ -7,8 +7,8 @@ from hull_tui.connectors.health import Connector
 from hull_tui.hub.reading.feed import Feed
 from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings
 from hull_tui.tui.connectors.summary import waiting
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import GOOD, WARN
 from hull_tui.tui.widgets.frame import Card

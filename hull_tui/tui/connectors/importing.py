@@ -14,10 +14,10 @@ from hull_tui.journal.runs import RunMode
 from hull_tui.settings.model import SqlImporter
 from hull_tui.tui.activity.rehearsal import Rehearsal
 from hull_tui.tui.connectors.summary import destination
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import verdict
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import GOOD, KEY, MUTED, WARN
 from hull_tui.tui.widgets.dialog import Dialog

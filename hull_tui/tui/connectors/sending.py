@@ -5,11 +5,11 @@ from textual.widget import Widget
 
 from hull_tui.hub.reading.feed import Replay
 from hull_tui.settings.model import Outgoing
-from hull_tui.tui.connectors.choosing import Choose
 from hull_tui.tui.connectors.summary import destination, purpose, segment_entries, status_of
 from hull_tui.tui.state import State
 from hull_tui.tui.text import cell, dotted, mark
 from hull_tui.tui.theme import MUTED
+from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.panes import Pane
 
 _EVERYONE = ""  # no segment has this name

@@ -9,7 +9,7 @@ from hull_tui.connectors.health import Connector
 from hull_tui.hub.reading.feed import Feed
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.model import FirehoseExporter, Segment, Settings, SqlImporter, Webhook
-from hull_tui.tui.edit import database_of
+from hull_tui.tui.state.edit import database_of
 from hull_tui.tui.text import cell, counted, dotted
 from hull_tui.tui.theme import MUTED
 

@@ -2,16 +2,16 @@
 
 from hull_tui.settings.model import Firehose, Outgoing, SqlImporter
 from hull_tui.tui.activity.logs import LogsTab
-from hull_tui.tui.connectors.credentials import CredentialsTab
-from hull_tui.tui.connectors.delivery import DeliveryTab
-from hull_tui.tui.connectors.overview import OverviewTab
-from hull_tui.tui.connectors.revisions import RevisionsTab
-from hull_tui.tui.connectors.settings import SettingsTab
 from hull_tui.tui.connectors.summary import status_of
+from hull_tui.tui.connectors.tabs.credentials import CredentialsTab
+from hull_tui.tui.connectors.tabs.delivery import DeliveryTab
+from hull_tui.tui.connectors.tabs.overview import OverviewTab
+from hull_tui.tui.connectors.tabs.settings import SettingsTab
 from hull_tui.tui.query.tab import QueryTab
+from hull_tui.tui.revisions.tab import RevisionsTab
 from hull_tui.tui.state import State
-from hull_tui.tui.tabs import Tab, Tabbed
 from hull_tui.tui.text import mark
+from hull_tui.tui.widgets.tabs import Tab, Tabbed
 
 TABS = {
     "Overview": Tab("o", OverviewTab),

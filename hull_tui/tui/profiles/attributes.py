@@ -11,10 +11,10 @@ from textual.binding import Binding
 from hull_tui.cancel import Cancel
 from hull_tui.hub.reading.statistics import AttributeSummary, attribute_summaries, top_values
 from hull_tui.hub.store.schema import ENTITIES
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.removing import offer_dropping
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, column, dotted, facts, heading, meter, percent
 from hull_tui.tui.theme import ACCENT, MUTED, NUMBER
 from hull_tui.tui.widgets.frame import Reader, set_title

@@ -7,12 +7,12 @@ from textual.binding import Binding
 from textual.containers import Vertical
 
 from hull_tui.hub.reading.browse import ProfilePage, find_profiles
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope
 from hull_tui.tui.profiles.table import ProfileTable
 from hull_tui.tui.profiles.view import ProfileView
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, dotted, hint, problem
 from hull_tui.tui.widgets.frame import Note, set_title
 from hull_tui.tui.widgets.inputs import Line

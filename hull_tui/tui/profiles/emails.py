@@ -5,9 +5,9 @@ from textual.app import ComposeResult
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub.reading.statistics import SharedEmail, shared_emails
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, column, dotted, hint
 from hull_tui.tui.theme import MUTED, NUMBER
 from hull_tui.tui.widgets.frame import set_title

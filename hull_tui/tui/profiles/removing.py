@@ -9,9 +9,9 @@ from textual.widget import Widget
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub.reading.statistics import AttributeSummary
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.profiles.detail import Link
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, cell, counted, heading
 from hull_tui.tui.theme import WARN
 from hull_tui.tui.widgets.dialog import Confirm, Interruption, Notice

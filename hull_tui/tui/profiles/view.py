@@ -11,12 +11,12 @@ from textual.widgets.option_list import Option
 from hull_tui.hub.reading.browse import Event, Membership, Profile, ProfileRow, open_profile
 from hull_tui.hub.reading.feed import Replay
 from hull_tui.tui.connectors.sending import offer_sending
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.detail import Entry, Link, OlderEvents, Past, entries, history
 from hull_tui.tui.profiles.links import Scope, ShowProfiles, ShowSegment
 from hull_tui.tui.profiles.removing import offer_erasing
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, hint, instant, problem
 from hull_tui.tui.widgets.dialog import Notice
 from hull_tui.tui.widgets.frame import Note, set_title

@@ -11,8 +11,7 @@ from textual.timer import Timer
 from hull_tui.connectors.importer.preview import Preview
 from hull_tui.errors import HullError, QueryError, SettingsError, TimedOutError
 from hull_tui.settings.model import SqlImporter
-from hull_tui.tui.connectors.tab import ConnectorTab
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.catalog import Catalog, Name, Place
 from hull_tui.tui.query.completion import Completion, complete
@@ -22,6 +21,7 @@ from hull_tui.tui.query.preview_pane import PreviewPane
 from hull_tui.tui.query.schema_tree import Entry, SchemaTree
 from hull_tui.tui.query.starter import starter_query
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import dotted, hint, instant, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
 from hull_tui.tui.widgets.frame import set_title

@@ -11,16 +11,16 @@ from textual.widgets import Static
 from hull_tui.hub.reading.feed import Replay
 from hull_tui.printable import printable
 from hull_tui.settings.model import Segment
-from hull_tui.tui.connectors.revisions import RevisionsTab
-from hull_tui.tui.connectors.saving import save
 from hull_tui.tui.connectors.sending import offer_sending
-from hull_tui.tui.edit import Edit
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
+from hull_tui.tui.revisions.saving import save
+from hull_tui.tui.revisions.tab import RevisionsTab
 from hull_tui.tui.segments.condition import ConditionTab
 from hull_tui.tui.segments.naming import NameSegment
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, cell, counted, dotted, hint, mark
 from hull_tui.tui.theme import ACCENT, BAD, MUTED, WARN
 from hull_tui.tui.widgets.bars import Tabs

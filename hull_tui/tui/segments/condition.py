@@ -13,8 +13,6 @@ from hull_tui.errors import HullError, QueryError
 from hull_tui.hub.reading.browse import ProfilePage, view_columns
 from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.settings.model import Segment
-from hull_tui.tui.edit import Edit
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.profiles.table import ProfileTable
@@ -23,6 +21,8 @@ from hull_tui.tui.query.editor import Completer, Menu, SqlEditor
 from hull_tui.tui.query.highlighting import highlighted
 from hull_tui.tui.segments.completion import Views, complete_condition
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import counted, dotted, duration, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
 from hull_tui.tui.widgets.bars import spinner

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textual.dom import DOMNode
 
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import hint
 from hull_tui.tui.widgets.frame import Note
 

@@ -6,8 +6,8 @@ from textual.dom import DOMNode
 
 from hull_tui.cancel import Cancel
 from hull_tui.journal.runs import Run
-from hull_tui.tui.jobs import Job
-from hull_tui.tui.running import Running
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.running import Running
 from hull_tui.workspace import Workspace
 from hull_tui.workspace.scheduler import Scheduler
 

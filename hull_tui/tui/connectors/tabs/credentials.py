@@ -8,11 +8,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.settings.model import Firehose
-from hull_tui.tui.connectors.secret import offer_secret
-from hull_tui.tui.connectors.tab import ConnectorTab
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.connectors.setup.secret import offer_secret
+from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, facts, hint
 from hull_tui.tui.theme import ACCENT, GOOD, WARN
 from hull_tui.tui.widgets.frame import Card, Scroll

@@ -13,7 +13,7 @@ from hull_tui.errors import CancelledError, HullError
 from hull_tui.hub.reading.feed import Replay
 from hull_tui.journal.runs import Run, RunMode
 from hull_tui.printable import printable
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block
 from hull_tui.tui.widgets.dialog import Interruption
 from hull_tui.workspace import Workspace

@@ -22,13 +22,13 @@ from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import Settings
 from hull_tui.settings.parsing import check_name
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
-from hull_tui.tui.edit import Edit, database_of
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.revisions.changes import render_changes
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit, database_of
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, heading, hint, problem
 from hull_tui.tui.theme import WARN
-from hull_tui.tui.widgets.changes import render_changes
 from hull_tui.tui.widgets.dialog import Confirm, Dialog
 from hull_tui.tui.widgets.frame import Note, Reader
 from hull_tui.tui.widgets.inputs import Line

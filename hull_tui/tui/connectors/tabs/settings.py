@@ -2,8 +2,8 @@
 
 from textual.app import ComposeResult
 
-from hull_tui.tui.connectors.form import Form
-from hull_tui.tui.connectors.tab import ConnectorTab
+from hull_tui.tui.connectors.setup.form import Form
+from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.state import State
 
 

@@ -21,9 +21,9 @@ from hull_tui.settings.model import (
     Webhook,
 )
 from hull_tui.tui.connectors.summary import purpose
-from hull_tui.tui.edit import Edit
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import cell, heading
 from hull_tui.tui.theme import MUTED
 from hull_tui.tui.widgets.dialog import Dialog

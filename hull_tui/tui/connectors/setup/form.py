@@ -27,12 +27,12 @@ from hull_tui.settings.model import (
     Webhook,
 )
 from hull_tui.settings.readers import Text as TextReader
-from hull_tui.tui.connectors.field import Field, UrlLine
-from hull_tui.tui.connectors.picking import pick_names
-from hull_tui.tui.connectors.secret import offer_secret
-from hull_tui.tui.edit import Edit, database_of, form_values
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.connectors.setup.field import Field, UrlLine
+from hull_tui.tui.connectors.setup.picking import pick_names
+from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.state.edit import Edit, database_of, form_values
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED
 from hull_tui.tui.widgets.frame import Note, set_title

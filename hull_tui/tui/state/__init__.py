@@ -9,10 +9,10 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.model import Segment, Settings
-from hull_tui.tui.edit import Draft, Edit
-from hull_tui.tui.jobs import Job
-from hull_tui.tui.running import Running
-from hull_tui.tui.scheduling import WatchedScheduler
+from hull_tui.tui.state.edit import Draft, Edit
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.running import Running
+from hull_tui.tui.state.scheduling import WatchedScheduler
 from hull_tui.workspace import Workspace
 
 Reading = tuple[object, list[Connector], dict[str, Revision]]

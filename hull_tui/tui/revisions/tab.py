@@ -11,13 +11,13 @@ from hull_tui.cancel import Cancel
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.diff import Change, diff
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
-from hull_tui.tui.connectors.choosing import Choose
-from hull_tui.tui.jobs import Job
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.revisions.changes import render_changes
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, cell, dotted, hint, instant
 from hull_tui.tui.theme import ACCENT, MUTED, WARN
-from hull_tui.tui.widgets.changes import render_changes
+from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.listing import Listing

@@ -8,8 +8,8 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from hull_tui.tui.edit import Edit
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block, hint
 from hull_tui.tui.theme import ACCENT
 from hull_tui.tui.widgets.dialog import Dialog

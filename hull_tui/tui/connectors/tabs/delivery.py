@@ -11,12 +11,12 @@ from hull_tui.connectors.health import Connector
 from hull_tui.settings.diff import shown
 from hull_tui.settings.model import Outgoing, PostgresExporter, Webhook
 from hull_tui.tui.connectors.backlog import Backlog
-from hull_tui.tui.connectors.secret import offer_secret
+from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.connectors.summary import destination
-from hull_tui.tui.connectors.tab import ConnectorTab
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, counted, dotted, facts, hint, problem
 from hull_tui.tui.theme import BAD, GOOD, MUTED
 from hull_tui.tui.widgets.frame import Card, Scroll, set_title

@@ -10,11 +10,11 @@ from hull_tui.cancel import Cancel
 from hull_tui.hub.reading.statistics import attribute_summaries
 from hull_tui.settings.declaration import Setting
 from hull_tui.settings.readers import Renames, as_typed
-from hull_tui.tui.connectors.choosing import ChooseSeveral
 from hull_tui.tui.connectors.summary import segment_entries
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, dotted
 from hull_tui.tui.theme import MUTED
+from hull_tui.tui.widgets.choosing import ChooseSeveral
 from hull_tui.workspace import Workspace
 
 _EVENT_NAMES = "SELECT event, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 500"

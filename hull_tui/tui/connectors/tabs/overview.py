@@ -18,12 +18,12 @@ from hull_tui.settings.model import ENGINES, ConnectorSettings, Firehose, Outgoi
 from hull_tui.tui.activity.report import run_counts, run_kind, run_summary
 from hull_tui.tui.connectors.backlog import Backlog
 from hull_tui.tui.connectors.summary import destination, purpose, status_of
-from hull_tui.tui.connectors.tab import ConnectorTab
-from hull_tui.tui.edit import database_of
-from hull_tui.tui.jobs import Job
+from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.query.highlighting import highlighted
-from hull_tui.tui.running import counts
 from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import database_of
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.running import counts
 from hull_tui.tui.text import ago, badge, block, cell, counted, dotted, facts, hint, mark
 from hull_tui.tui.theme import ACCENT, BAD, MUTED, NUMBER, WARN
 from hull_tui.tui.widgets.frame import Card, Scroll

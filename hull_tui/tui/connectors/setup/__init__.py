@@ -1,0 +1,1 @@
+"""Choosing a kind of connector, and the form for its settings."""

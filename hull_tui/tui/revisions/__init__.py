@@ -1,0 +1,1 @@
+"""Saving, browsing and discarding the changes of connectors and segments alike."""
