@@ -12,10 +12,10 @@ from hull_tui.settings.model import (
     ConnectorSettings,
     Firehose,
     FirehoseExporter,
+    HttpOutgoing,
     Outgoing,
     PostgresExporter,
     SqlImporter,
-    Webhook,
 )
 
 RECENT_RUNS = 12
@@ -38,7 +38,7 @@ def gaps_in(journal: Journal, name: str, settings: ConnectorSettings) -> list[st
         needs[f"Give it a secret, with `hull login {name}` or secret_env."] = has_secret
     if isinstance(settings, SqlImporter):
         needs["Write its query."] = settings.query
-    if isinstance(settings, Webhook | FirehoseExporter):
+    if isinstance(settings, HttpOutgoing):
         needs["Give its URL."] = settings.url
     if isinstance(settings, FirehoseExporter):
         needs["Give the app ID of the Firehose that it sends to."] = settings.app_id
@@ -64,6 +64,8 @@ def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
         advice.hints.append("It has read only recent rows so far. Import everything once, to get the older ones.")
     if isinstance(settings, SqlImporter | Outgoing) and not settings.sync_enabled:
         advice.hints.append("Sync is off, so it runs only when asked.")
+    if isinstance(settings, Outgoing) and settings.events == ["all"]:
+        advice.hints.append('It sends only events that are named all. For every event, write events = "all".')
     for attribute, rival in sorted(_overwritten(runs)):
         if (attribute, revision.name) in _overwritten(journal.runs.recent(rival, RECENT_RUNS)):
             advice.hints.append(

@@ -10,7 +10,7 @@ from hull_tui.hub.reading.feed import Feed, Replay
 from hull_tui.hub.store.commits import Outcome
 from hull_tui.hub.store.session import Session
 from hull_tui.journal import Journal
-from hull_tui.settings.model import Firehose, FirehoseExporter, PostgresExporter, SqlImporter, Webhook
+from hull_tui.settings.model import Firehose, HttpOutgoing, PostgresExporter, SqlImporter
 
 Work = Callable[[Job], Outcome]
 
@@ -31,7 +31,7 @@ def delivering(connector: Connector, replay: Replay | None) -> Work:
         import hull_tui.connectors.exporter as exporter
 
         return lambda job: exporter.deliver(job, settings, replay)
-    if isinstance(settings, Webhook | FirehoseExporter):
+    if isinstance(settings, HttpOutgoing):
         import hull_tui.connectors.http as http
 
         return lambda job: http.deliver(job, settings, replay)
@@ -44,7 +44,7 @@ def backlog(journal: Journal, session: Session, connector: Connector) -> Feed | 
         import hull_tui.connectors.exporter as exporter
 
         return exporter.backlog(journal, session, connector.name, connector.settings)
-    if isinstance(connector.settings, Webhook | FirehoseExporter):
+    if isinstance(connector.settings, HttpOutgoing):
         import hull_tui.connectors.http as http
 
         return http.backlog(journal, session, connector.name, connector.settings)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hull_tui.errors import SettingsError
 from hull_tui.settings.model import ConnectorSettings, Limits, Outgoing, Segment, Settings
-from hull_tui.settings.parsing import check_name, nearest
+from hull_tui.settings.parsing import check_name, suggestion
 
 
 def check_together(before: Mapping[str, Settings], edits: Mapping[str, Settings | None]) -> None:
@@ -52,5 +52,5 @@ def _check_filters(
                 raise SettingsError(
                     f"{name} filters on the segment {missing}.", f"Take it out of its {key} first.", key
                 )
-            hint = f"Did you mean {nearest(missing, has)}?" if has else "Save the segment first."
+            hint = suggestion(missing, has) or "Save the segment first."
             raise SettingsError(f"{name}: {key} names {missing}, which is no segment of {entity}.", hint, key)

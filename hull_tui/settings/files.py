@@ -33,7 +33,7 @@ def parse_document(document: Mapping[str, object], folder: Path) -> dict[str, Se
     found: dict[str, Settings] = {}
     for section, tables in document.items():
         if section not in _SECTIONS or not isinstance(tables, dict):
-            heading = nearest(section, _SECTIONS)
+            heading = nearest(section, _SECTIONS, cutoff=0.5) or "connectors"
             hint = f"Settings go under a heading such as [{heading}{'' if heading == Limits.kind else '.NAME'}]."
             raise SettingsError(f"{section} is not a section.", hint)
         for name, table in ({section: tables} if section == Limits.kind else tables).items():
@@ -56,9 +56,8 @@ def dump(named: Mapping[str, Settings]) -> str:
         if isinstance(settings, Limits):
             document[name] = to_table(settings)
         else:
-            document.setdefault("segments" if isinstance(settings, Segment) else "connectors", {})[name] = to_table(
-                settings
-            )
+            section = "segments" if isinstance(settings, Segment) else "connectors"
+            document.setdefault(section, {})[name] = to_table(settings)
     return tomli_w.dumps(document, multiline_strings=True)
 
 

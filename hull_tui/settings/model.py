@@ -19,10 +19,12 @@ ENGINES = {
 }
 DEFAULT_PORTS = {"postgres": 5432, "redshift": 5439, "mysql": 3306, "mssql": 1433}
 
-_ENGINE = Choice(
-    ENGINES, aliases=(("postgresql", "postgres"), ("mariadb", "mysql"), ("sqlserver", "mssql"), ("sqlite3", "sqlite"))
+_ENGINE = Choice(ENGINES, {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "mssql", "sqlite3": "sqlite"})
+_TLS = Choice(
+    {"auto": "Verify, unless local", "verify": "Verify", "require": "Encrypt only", "off": "Off"},
+    {"verify-full": "verify", "disable": "off"},
 )
-_TLS = Choice({"auto": "Verify, unless local", "verify": "Verify", "require": "Encrypt only", "off": "Off"})
+_PROFILES = {"users": "Users", "accounts": "Accounts"}
 _HOST = Text(
     pattern=r"/.*|\w[\w.\\-]*|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*",
     expected="a host name, an address or a socket path, without scheme, login or port",
@@ -78,14 +80,7 @@ class SqlImporter(_Described):
     kind: ClassVar[str] = "sql_importer"
 
     entity: str = setting(
-        "Entity type",
-        Choice(
-            {"users": "Users", "accounts": "Accounts", "events": "Events"},
-            aliases=(("user", "users"), ("account", "accounts"), ("event", "events")),
-        ),
-        "users",
-        GENERAL,
-        "What each row becomes.",
+        "Entity type", Choice(_PROFILES | {"events": "Events"}), "users", GENERAL, "What each row becomes."
     )
     query: str = setting("Query", Text(multiline=True), "", QUERY, "One SELECT or WITH.")
     overwrite: bool = setting(
@@ -180,13 +175,7 @@ class FirehoseExporter(_WithSecret, Outgoing):
 class Segment(_Described):
     kind: ClassVar[str] = "segment"
 
-    entity: str = setting(
-        "Entity type",
-        Choice({"users": "Users", "accounts": "Accounts"}, aliases=(("user", "users"), ("account", "accounts"))),
-        "users",
-        GENERAL,
-        "Whom it groups.",
-    )
+    entity: str = setting("Entity type", Choice(_PROFILES), "users", GENERAL, "Whom it groups.")
     where: str = setting("Condition", Text(multiline=True), "", CONDITION, "SQL, as it would follow WHERE.")
 
 

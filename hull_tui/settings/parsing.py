@@ -75,16 +75,22 @@ def check_name(name: str) -> None:
         )
 
 
-def nearest(word: str, options: Iterable[str]) -> str:
+def nearest(word: str, options: Iterable[str], cutoff: float = 0) -> str:
     by_lower_case = {option.lower(): option for option in options}
-    return next((by_lower_case[each] for each in get_close_matches(word.lower(), by_lower_case, 1, 0)), "")
+    return next((by_lower_case[each] for each in get_close_matches(word.lower(), by_lower_case, 1, cutoff)), "")
+
+
+def suggestion(word: str, options: Iterable[str]) -> str:
+    """A hint, if one of the options is close enough to be what was meant."""
+    return f"Did you mean {meant}?" if (meant := nearest(word, options, cutoff=0.5)) else ""
 
 
 def _dotted(values: Mapping[str, object], known: Mapping[str, object], prefix: str = "") -> dict[str, object]:
     flat: dict[str, object] = {}
     for name, value in values.items():
         key = prefix + name
-        if isinstance(value, Mapping) and key not in known:
+        is_table = any(each.startswith(f"{key}.") for each in known)
+        if isinstance(value, Mapping) and key not in known and (value or is_table):
             flat |= _dotted(value, known, f"{key}.")
         else:
             flat[key] = value

@@ -10,7 +10,7 @@ import os
 import re
 import zoneinfo
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Protocol
@@ -41,14 +41,14 @@ class Text:
 @dataclass(frozen=True)
 class Choice:
     options: dict[str, str]  # value: label
-    aliases: tuple[tuple[str, str], ...] = ()
+    aliases: dict[str, str] = field(default_factory=dict)
 
     def read(self, value: object) -> str:
-        text = str(value).strip().lower()
-        text = dict(self.aliases).get(text, text)
-        if text not in self.options:
+        """Letter case, what stands between words, and a plural's s make no difference."""
+        spellings = {_stem(each): each for each in self.options} | {_stem(k): v for k, v in self.aliases.items()}
+        if (chosen := spellings.get(_stem(str(value)))) is None:
             raise ValueError(f"must be one of {', '.join(self.options)}")
-        return text
+        return chosen
 
 
 @dataclass(frozen=True)
@@ -158,6 +158,10 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"[\s_-]", "", word.lower()).removesuffix("s")
 
 
 def _json(text: str) -> object:

@@ -1,14 +1,13 @@
 """Passwords and secrets, which live in the system keyring or the environment and nowhere else."""
 
 import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
+from hull_tui.detached import detached
 from hull_tui.errors import HullError, SettingsError
 from hull_tui.settings.model import (
     Database,
@@ -82,29 +81,19 @@ def store(login: Login, password: str, cancel: Cancel) -> None:
         raise HullError(f"The system keyring did not keep the {login.noun}.", login.remedy)
 
 
-def _ask_keyring(call: Callable[[Any], Any], login: Login, cancel: Cancel) -> str | None:
-    """A locked keyring can block for ever, so it gets a thread that can be left behind."""
-    answer: Future[str | None] = Future()
+def _ask_keyring(call: Callable[[Any], str | None], login: Login, cancel: Cancel) -> str | None:
+    """A locked keyring can block for ever."""
 
-    def ask() -> None:
+    def ask() -> str | None:
         try:
             import keyring
 
-            answer.set_result(call(_without_plain_files(keyring.get_keyring())))
+            return call(_without_plain_files(keyring.get_keyring()))
         except Exception as error:  # each backend has errors of its own
-            answer.set_exception(error)
+            raise HullError(f"There is no usable system keyring ({type(error).__name__}).", login.remedy) from None
 
-    asking = threading.Thread(target=ask, name="hull-keyring", daemon=True)
-    asking.start()
-    for _ in range(_PATIENCE_SECONDS * 20):
-        asking.join(0.05)
-        cancel.check()
-        if not answer.done():
-            continue
-        if error := answer.exception():
-            raise HullError(f"There is no usable system keyring ({type(error).__name__}).", login.remedy)
-        return answer.result()
-    raise HullError(f"The system keyring did not answer in {_PATIENCE_SECONDS} s.", login.remedy)
+    too_late = HullError(f"The system keyring did not answer in {_PATIENCE_SECONDS} s.", login.remedy)
+    return detached(ask, cancel, _PATIENCE_SECONDS, too_late)
 
 
 def _without_plain_files(backend: Any) -> Any:

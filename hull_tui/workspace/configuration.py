@@ -12,7 +12,7 @@ from hull_tui.settings import secrets
 from hull_tui.settings.consistency import check_together
 from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import ConnectorSettings, Database, Segment, Settings
-from hull_tui.settings.parsing import nearest, with_anchored_paths
+from hull_tui.settings.parsing import suggestion, with_anchored_paths
 from hull_tui.settings.secrets import Login
 from hull_tui.workspace.folder import check_stays_in_demo
 
@@ -91,13 +91,13 @@ class Configuration:
         if settings is None:
             raise UsageError(f"Revision {number} removed {name}.", "Revert to one before it to bring it back.")
         base = self.revisions(name)[0].number
-        return self.save(name, settings, message or f"Revert to revision {number}", description, base=base)
+        return self.save(name, settings, message.strip() or f"Revert to revision {number}", description, base=base)
 
     def remove(self, name: str, message: str = "") -> Revision:
         with self._editing():
             removed = self.newest(name).settings
             self._check_allowed({name: None})
-            return self._revisions.add(name, None, diff(removed, None), message or "Remove")
+            return self._revisions.add(name, None, diff(removed, None), message.strip() or "Remove")
 
     def set_active(self, name: str, active: bool, message: str = "", description: str = "") -> Revision | None:
         """None when it is so already."""
@@ -107,10 +107,8 @@ class Configuration:
                 raise UsageError(f"{name} is not a connector.")
             if newest.active == active:
                 return None
-            change, message = (
-                Change("Active", newest.active, active),
-                message or ("Activate" if active else "Deactivate"),
-            )
+            change = Change("Active", newest.active, active)
+            message = message.strip() or ("Activate" if active else "Deactivate")
             return self._revisions.add(name, newest.settings, [change], message, description, active)
 
     def has_password(self, database: Database) -> bool:
@@ -182,5 +180,5 @@ def _check_message(message: str) -> None:
 
 
 def _unknown_name(name: str, known: Mapping[str, object]) -> UsageError:
-    hint = f"Did you mean {nearest(name, known)}?" if known else "Add one in the TUI, or with `hull apply`."
-    return UsageError(f"There is no connector or segment named {name}.", hint)
+    others = "`hull status` and `hull segments` list them." if known else "Add one in the TUI, or with `hull apply`."
+    return UsageError(f"There is no connector or segment named {name}.", suggestion(name, known) or others)

@@ -9,7 +9,7 @@ from hull_tui.connectors.logins import password_for
 from hull_tui.errors import UsageError
 from hull_tui.hub.reading.feed import Feed
 from hull_tui.journal import Journal
-from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, Webhook
+from hull_tui.settings.model import HttpOutgoing, Outgoing, PostgresExporter
 from hull_tui.workspace.segments import Segments
 
 
@@ -28,7 +28,7 @@ class Destinations:
     def drop_backlog(self, connector: Connector, cancel: Cancel) -> None:
         import hull_tui.connectors.http as http
 
-        if not isinstance(connector.settings, Webhook | FirehoseExporter):
+        if not isinstance(connector.settings, HttpOutgoing):
             raise UsageError(
                 "Only a webhook or a Firehose exporter can skip its backlog.", "A warehouse must mirror the hub."
             )

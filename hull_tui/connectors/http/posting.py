@@ -1,14 +1,12 @@
 """One POST, bounded in time and in the size of its answer, and open to a cancel throughout."""
 
-import threading
-import time
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.http.dialect import Request
+from hull_tui.detached import detached
 from hull_tui.errors import HullError
 from hull_tui.settings.readers import is_loopback
 
@@ -42,26 +40,10 @@ class Poster:
             self._client.close()
 
     def post(self, request: Request) -> Answer:
-        """Neither a name lookup nor a server that drips bytes can be interrupted, so a thread is left behind."""
-        answer: Future[Answer] = Future()
-
-        def ask() -> None:
-            try:
-                answer.set_result(self._exchange(request))
-            except Exception as error:
-                answer.set_exception(error)
-
-        self._cancel.check()
-        asking = threading.Thread(target=ask, name="hull-http", daemon=True)
-        asking.start()
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not answer.done():
-            self._cancel.check()
-            if time.monotonic() > deadline:
-                hint = "Have it answer first and do its work afterwards, or ask for smaller batches."
-                raise HullError(f"{self.host} did not answer in {TIMEOUT_SECONDS:g} s.", hint)
-            asking.join(0.05)
-        return answer.result()
+        """Neither a name lookup nor a server that drips bytes can be interrupted."""
+        hint = "Have it answer first and do its work afterwards, or ask for smaller batches."
+        too_late = HullError(f"{self.host} did not answer in {TIMEOUT_SECONDS:g} s.", hint)
+        return detached(lambda: self._exchange(request), self._cancel, TIMEOUT_SECONDS, too_late)
 
     def _exchange(self, request: Request) -> Answer:
         import httpx

@@ -54,7 +54,7 @@ class Receiver:
                 asks_again = self._heed(answer)
                 if answer.status < 300 and not asks_again:
                     return None
-                if answer.status >= 300 and answer.status < 500 and answer.status not in (408, 429):
+                if 300 <= answer.status < 500 and answer.status not in (408, 429):
                     return self._refusal(answer.status)
                 what = "asked for a retry" if answer.status < 300 else f"answered {answer.status}"
                 failure = HullError(f"{self.host} {what}.", "Nothing is lost: the next run carries on from here.")

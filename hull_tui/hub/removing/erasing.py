@@ -10,7 +10,7 @@ from hull_tui.hub.store.erased import digest
 from hull_tui.hub.store.lookup import former_ids
 from hull_tui.hub.store.schema import USERS, Entity, attributes_of, parts_of
 from hull_tui.hub.store.session import Session
-from hull_tui.settings.parsing import nearest
+from hull_tui.settings.parsing import suggestion
 
 # They quote values. The segments are evaluated afresh, since the hub has changed.
 _FORGET_SEGMENT_ERRORS = "UPDATE store.segments SET error = '', seq = 0 WHERE error != ''"
@@ -80,7 +80,7 @@ def drop_attribute(commit: Commit, entity: Entity, name: str) -> list[str]:
     session = commit.session
     attributes = attributes_of(session, entity)
     if name not in attributes:
-        hint = f"Did you mean {nearest(name, attributes)}?" if attributes else ""
+        hint = suggestion(name, attributes) or f"`hull attributes {entity.name}` lists those that can be dropped."
         raise UsageError(f"{entity.name.title()} have no attribute {name}.", hint)
     attribute = attributes.pop(name)
     table, column = entity.part(attribute.part), attribute.column

@@ -26,8 +26,9 @@ class Condition:
 def compile_condition(session: Session, entity: Entity, text: str) -> Condition:
     if not text:
         raise QueryError("The segment has no condition.", "Write one, such as plan = 'team'.")
+    # Blanks take the place of a leading WHERE, so that an error's position holds.
+    text = re.sub(r"(?i)^(\s*)where\b", r"\1     ", text.rstrip("; \n"))
     # Text that closes a bracket, or adds a clause, parses in only one of the two ways.
-    text = text.rstrip("; \n")
     nodes = user_sql.check(session, text, before="SELECT 1 WHERE ")
     user_sql.check(session, text, before="SELECT 1 WHERE (", after="\n)")
     paths = [[name.lower() for name in node["column_names"]] for node in nodes if node.get("type") == "COLUMN_REF"]
