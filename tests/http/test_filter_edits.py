@@ -116,6 +116,14 @@ def test_the_scheduler_finishes_an_edit_that_a_pause_cut_short(link, space, serv
     assert space.workspace.connector("out").next_run
 
 
+def test_a_narrower_filter_stops_a_delivery_under_way(link, space, server):
+    link.save()
+    space.load("users", many_users(101))
+    server.answer = lambda request: link.save(user_segments=[]) or 200
+    link.sync("cancelled")
+    assert news(link) == {str(number): [] for number in range(1, 101)}
+
+
 def test_one_who_is_erased_after_an_edit_shut_them_out_is_deleted(link, space, plans):
     link.save(user_segments=["free"])
     link.sync()

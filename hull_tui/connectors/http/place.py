@@ -87,13 +87,17 @@ class Place:
         self.filters = filters
 
 
+def filters_of(settings: HttpOutgoing) -> str:
+    return repr((settings.user_segments, settings.account_segments, settings.events))
+
+
 def find_place(journal: Journal, session: Session, name: str, settings: HttpOutgoing) -> Place:
     """Where the connector stands with these settings. Nothing is stored."""
     *_, creation = takewhile(lambda each: isinstance(each.settings, type(settings)), journal.revisions.of(name))
     origin = f"{hub_id(session)} {journal.revisions.connector_id(name)} {creation.number}"
     if isinstance(settings, FirehoseExporter):
         origin += f" {settings.app_id.lower()}"
-    filters = repr((settings.user_segments, settings.account_segments, settings.events))
+    filters = filters_of(settings)
 
     kept = journal.outbox.place(name)
     if not kept or kept["origin"] != origin:

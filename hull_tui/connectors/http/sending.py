@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from hull_tui.connectors.http.dialect import Dialect, Message, Request, Subject
-from hull_tui.connectors.http.place import Place, dropped_up_to, keep_place
+from hull_tui.connectors.http.place import Place, dropped_up_to, filters_of, keep_place
 from hull_tui.connectors.http.receiver import Receiver
 from hull_tui.connectors.http.selection import GONE
 from hull_tui.connectors.runner import Job, Progress
 from hull_tui.errors import CancelledError, HullError
+from hull_tui.settings.model import HttpOutgoing
 
 _MOST_BYTES = 900_000  # in a batch: web servers commonly refuse more than a megabyte
 _MOST_SUSPECTS = 100  # so many refusals with nothing accepted are the receiver's fault
@@ -41,6 +42,7 @@ class Sender:
     def send(self, subjects: Iterator[Subject], head: int, expected: int) -> None:
         for batch in self._batches(subjects):
             self._job.report(Progress("Sending", self.done, expected))
+            self._check_still_wanted()  # before the batch counts as one that may have arrived
             self._outbox.offer(self._name, {each.subject.key for each in batch}, head)
             for channel, is_export in dict.fromkeys(map(_envelope, batch)):
                 self._split([each for each in batch if _envelope(each) == (channel, is_export)])
@@ -99,7 +101,8 @@ class Sender:
             raise OutdatedError
         if revisions.get(self._name, run.revision + 1):
             newest = revisions.of(self._name)[0]
-            if not (newest.active and newest.settings):
+            filters = filters_of(newest.settings) if isinstance(newest.settings, HttpOutgoing) else None
+            if not newest.active or filters != self._place.filters:
                 raise CancelledError
 
     def _settle(self, head: int) -> None:
