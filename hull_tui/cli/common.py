@@ -1,5 +1,6 @@
 """What the commands share: options, the workspace, and work that Ctrl-C cancels."""
 
+import re
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -16,15 +17,24 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-def _remember_folder(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
+def _remember_folder(context: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder == "":  # such as an unset shell variable, which would mean the current folder
+        raise click.BadParameter("it is empty.")
     if folder:
-        context.meta["workspace"] = folder
+        context.meta["workspace"] = Path(folder)
+
+
+def _number(text: str | int) -> int:
+    """Logs write a run as #7."""
+    if not (digits := re.fullmatch(r"#?0*([1-9][0-9]{0,14})", str(text).strip())):
+        raise ValueError(f"{text!r} is not a whole number above 0.")
+    return int(digits[1])
 
 
 # On the group and on every command, so that it may stand before or after the command's name.
 workspace_option = click.option(
     "--workspace",
-    type=click.Path(path_type=Path),
+    type=click.Path(),
     metavar="DIR",
     expose_value=False,
     callback=_remember_folder,
@@ -33,7 +43,7 @@ workspace_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 message_option = click.option("-m", "--message", default="", help="What the revision changes, in a few words.")
 ENTITY = click.Choice(["users", "accounts"], case_sensitive=False)
-NUMBER = click.IntRange(1, 10**15)
+NUMBER = click.types.FuncParamType(_number)
 
 
 def command(function: Callable[..., None]) -> click.Command:

@@ -1,4 +1,4 @@
-"""Commands that read the journal: status, runs, logs and rejects."""
+"""Commands that read the journal: status, runs, report, logs and rejects."""
 
 import json
 import re
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from hull_tui.hub.reading.feed import Feed
     from hull_tui.workspace import Workspace
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_LEVEL = click.Choice(["info", "warning", "error"], case_sensitive=False)
+_AGE = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+?)s?(?: +ago)?")
+_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 @command
@@ -53,7 +55,7 @@ def status(name: str | None, as_json: bool) -> None:
 
 @command
 @click.argument("name", required=False)
-@click.option("--limit", type=NUMBER, default=50, show_default=True, help="How many runs.")
+@click.option("--limit", type=NUMBER, metavar="N", default=50, show_default=True, help="How many runs.")
 @json_option
 def runs(name: str | None, limit: int, as_json: bool) -> None:
     """List runs, newest first."""
@@ -70,10 +72,8 @@ def runs(name: str | None, limit: int, as_json: bool) -> None:
 
 @command
 @click.argument("name", required=False)
-@click.option(
-    "--level", type=click.Choice(["info", "warning", "error"], case_sensitive=False), default="info", help="Or worse."
-)
-@click.option("--run", type=NUMBER, help="Only this run's lines.")
+@click.option("--level", type=_LEVEL, default="info", help="Only lines of this level, or worse.")
+@click.option("--run", type=NUMBER, metavar="RUN", help="Only this run's lines.")
 @click.option("--since", help="An age such as 30m, 6h or 2d, or an ISO date or time (UTC unless it says).")
 @click.option("--grep", default="", help="Only lines with this text, in any letter case.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
@@ -87,6 +87,8 @@ def logs(
     from hull_tui.journal.logs import LogFilter
 
     workspace = open_workspace()
+    if run:
+        workspace.activity.run(run)  # refuses one that does not exist
     wanted = LogFilter(name, level, run, _instant(since) if since else None, grep)
     with suppress(KeyboardInterrupt):
         while True:
@@ -95,7 +97,8 @@ def logs(
                 if as_json:
                     show_json(asdict(line))
                 else:
-                    show(f"{when(line.time)} {line.level:7} {line.connector} #{line.run}  {printable(line.message)}")
+                    source = f"{line.connector} #{line.run}" if line.run else line.connector
+                    show(f"{when(line.time)} {line.level:7} {source}  {printable(line.message)}")
             if not follow:
                 return
             time.sleep(0.5)
@@ -106,11 +109,14 @@ def logs(
 @json_option
 def rejects(run: int, as_json: bool) -> None:
     """List the rows that a run rejected, and why."""
-    found = open_workspace().activity.rejects(run)
+    activity = open_workspace().activity
+    found = activity.rejects(run)
     if as_json:
         show_json([{"row": each.row, "reason": each.reason, "data": json.loads(each.data)} for each in found])
     elif found:
         show_table(["row", "reason", "data"], [(each.row, each.reason, each.data) for each in found])
+    elif count := activity.run(run).counts.get("rejected"):
+        say(f"Run {run} rejected {count:,} of its rows, which are no longer kept.")
     else:
         say(f"Run {run} rejected no rows.")
 
@@ -155,9 +161,10 @@ def _show_connector(workspace: "Workspace", connector: "Connector", backlog: "Fe
 
 def _instant(text: str) -> datetime:
     try:
-        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        instant = datetime.fromisoformat(text.strip().upper())
+        if age := _AGE.fullmatch(text.strip().lower()):
+            [unit] = [each for each in _UNITS if each.startswith(age[2])]
+            return datetime.now(UTC) - timedelta(**{unit: float(age[1])})
+        instant = datetime.fromisoformat(text.upper().strip().removesuffix("UTC").strip())
         return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise UsageError(f"--since cannot read {text!r}.", "Write it like 6h, 2d or 2026-01-31T09:00.") from None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @command
 @click.option("--listen", default="127.0.0.1:8484", show_default=True, metavar="HOST:PORT", help="For the Firehose.")
 def serve(listen: str) -> None:
-    """Run the scheduler and the Firehose API, without a terminal."""
+    """Run the scheduler and the Firehose API."""
     from hull_tui.workspace.scheduler import Scheduler
 
     host, port = _address(listen)
@@ -53,8 +53,9 @@ def activate(name: str, message: str, drop_backlog: bool) -> None:
     workspace = open_workspace()
     if drop_backlog:
         cancellable(lambda cancel: workspace.destinations.drop_backlog(workspace.connector(name), cancel))
-    saved = workspace.settings.set_active(name, True, message, "Its backlog was dropped." if drop_backlog else "")
-    say(f"{name} is active{'' if saved else ' already'}.")
+    note = "Its backlog was dropped." if drop_backlog else ""
+    saved = workspace.settings.set_active(name, True, message, note)
+    say(f"{name} is active{'' if saved else ' already'}. {note}".strip())
 
 
 @command

@@ -16,12 +16,13 @@ from hull_tui.cli.output import table_lines
 if TYPE_CHECKING:
     from hull_tui.hub.reading.query import Result
 
+_STYLE = click.Choice(["table", "csv", "jsonl"], case_sensitive=False)
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 @command
 @click.argument("sql")
-@click.option("--format", "style", type=click.Choice(["table", "csv", "jsonl"], case_sensitive=False), default="table")
+@click.option("--format", "style", type=_STYLE, default="table", help="For reading, a spreadsheet or a program.")
 def query(sql: str, style: str) -> None:
     """Run read-only SQL on the views users, accounts and events."""
     import tempfile

@@ -1,12 +1,14 @@
 """Commands that take data out of the hub: undo, erase and drop-attribute. Each asks first."""
 
 import sys
+from contextlib import suppress
+from functools import partial
 
 import click
 
 from hull_tui.cli.common import ENTITY, NUMBER, cancellable, command, json_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json
-from hull_tui.cli.running import perform
+from hull_tui.cli.performing import perform
 from hull_tui.errors import CancelledError, HullError, UsageError
 from hull_tui.printable import printable
 
@@ -21,19 +23,24 @@ _NOT_REWRITTEN = "The data is deleted, but traces stay in the hub's file, which 
 @json_option
 def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Take an import back, except what has changed since."""
-    workspace = open_workspace()
-    name = workspace.activity.run(run).connector
+    from hull_tui.hub.removing.undo import COUNTS
 
-    def attempt(dry: bool, as_json: bool) -> int:
+    if as_json and not (yes or dry_run):
+        raise UsageError("With --json there is no question.", "Add --yes or --dry-run.")
+    workspace, name = open_workspace(), ""
+    with suppress(UsageError):  # the undo fails with it again, and that is reported as any failure is
+        name = workspace.activity.run(run).connector
+
+    def attempt(dry: bool) -> int:
         return cancellable(
-            lambda cancel: perform(workspace, name, lambda report: workspace.undo(run, cancel, dry, report), as_json)
+            lambda cancel: perform(workspace, name, partial(workspace.undo, run, cancel, dry), as_json, COUNTS)
         )
 
     if not (yes or dry_run):
-        if failed := attempt(dry=True, as_json=False):
+        if failed := attempt(dry=True):
             sys.exit(failed)
         _confirm(f"Undo run {run} of {name}?")
-    sys.exit(attempt(dry_run, as_json))
+    sys.exit(attempt(dry_run))
 
 
 @command
@@ -41,7 +48,7 @@ def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
 @_yes_option
 @json_option
 def erase(key: str, yes: bool, as_json: bool) -> None:
-    """Remove a person for good, and keep imports from bringing them back."""
+    """Remove a person for good. Imports cannot bring them back."""
     from dataclasses import asdict
 
     workspace = open_workspace()
@@ -49,12 +56,12 @@ def erase(key: str, yes: bool, as_json: bool) -> None:
     _, hull_id = cancellable(lambda cancel: profiles.find(key, cancel, "users", on_wait=say_waiting))
     if not yes:
         plan = cancellable(lambda cancel: profiles.erase(hull_id, cancel, dry=True, on_wait=say_waiting))
-        _confirm(f"Erase {', '.join(plan.identifiers) or key}, with {plan.events:,} events? This cannot be undone.")
+        _confirm(f"Erase {', '.join(plan.identifiers) or key}, with {_events(plan.events)}? This cannot be undone.")
     erasure = cancellable(lambda cancel: profiles.erase(hull_id, cancel, on_wait=say_waiting))
     if as_json:
         show_json(asdict(erasure))
     else:
-        show("\n".join([f"Erased the user, with {erasure.events:,} events.", *erasure.destinations]))
+        show("\n".join([f"Erased the user, with {_events(erasure.events)}.", *erasure.destinations]))
     _check_rewritten(workspace.hub.awaits_rewrite)
 
 
@@ -72,6 +79,10 @@ def drop_attribute(entity: str, name: str, yes: bool) -> None:
     if writers:
         say(f"Warning: it came from {', '.join(writers)}. Take it out there, or the next run brings it back.")
     _check_rewritten(workspace.hub.awaits_rewrite)
+
+
+def _events(count: int) -> str:
+    return f"{count:,} event{'' if count == 1 else 's'}"
 
 
 def _check_rewritten(awaits_rewrite: bool) -> None:

@@ -1,8 +1,6 @@
-"""Commands that reach users' databases: preview and sync."""
+"""Commands that put a connector to work: preview, sync and replay."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,13 +8,12 @@ import click
 
 from hull_tui.cancel import Cancel
 from hull_tui.cli.common import cancellable, command, json_option, open_workspace, say_waiting
-from hull_tui.cli.output import say, show, show_json, show_table, when
-from hull_tui.cli.reports import run_as_json, show_report
+from hull_tui.cli.output import say, show_json, show_table, when
+from hull_tui.cli.performing import OnProgress, perform
 from hull_tui.errors import HullError, QueryError, UsageError
 from hull_tui.printable import printable
 
 if TYPE_CHECKING:
-    from hull_tui.connectors.runner import Progress
     from hull_tui.journal.runs import Run, RunMode
     from hull_tui.workspace import Workspace
 
@@ -25,7 +22,7 @@ _WIDEST_CELL = 48
 
 @command
 @click.argument("name")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many rows.")
+@click.option("--limit", type=click.IntRange(1, 10_000), metavar="N", default=20, show_default=True, help="Most rows.")
 @json_option
 def preview(name: str, limit: int, as_json: bool) -> None:
     """Show the saved query's first rows, and each column's role."""
@@ -60,12 +57,12 @@ def preview(name: str, limit: int, as_json: bool) -> None:
 @command
 @click.argument("name", required=False)
 @click.option("--all", "every", is_flag=True, help="Every connector with sync enabled.")
-@click.option("--everything", is_flag=True, help="Import everything: both placeholders become 1900-01-01.")
+@click.option("--everything", is_flag=True, help="Not only what is new: import or send every row.")
 @click.option("--dry-run", is_flag=True, help="Count what would happen, and change nothing.")
 @click.option("--force", is_flag=True, help="Let a held run through.")
 @json_option
 def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: bool, as_json: bool) -> None:
-    """Run a connector."""
+    """Run an importer, or deliver a backlog."""
     if every == (name is not None):
         raise UsageError("Name one connector, or give --all.")
     workspace = open_workspace()
@@ -77,6 +74,8 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
             start = partial(workspace.sync, each, cancel, mode, force, dry=dry_run)
             if not cancel.requested:
                 statuses.append(perform(workspace, each, start, as_json))
+                if dry_run and not statuses[-1]:
+                    _warn_of_missing_rights(workspace, each, cancel)
         if not statuses:
             say("No connector has sync enabled.")
         return min(filter(None, statuses), default=0)
@@ -86,7 +85,7 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
 
 @command
 @click.argument("name")
-@click.option("--segment", help="Only this segment's members.")
+@click.option("--segment", metavar="NAME", help="Only this segment's members.")
 @click.option("--user", "users", multiple=True, metavar="KEY", help="Only this user. May be repeated.")
 @click.option("--account", "accounts", multiple=True, metavar="KEY", help="Only this account. May be repeated.")
 @json_option
@@ -96,66 +95,28 @@ def replay(name: str, segment: str | None, users: tuple[str, ...], accounts: tup
 
     workspace = open_workspace()
 
-    def work(cancel: Cancel) -> int:
+    def start(cancel: Cancel, on_progress: OnProgress) -> "Run":
         def ids(keys: tuple[str, ...], entity: str) -> tuple[int, ...]:
             return tuple(workspace.profiles.find(key, cancel, entity, on_wait=say_waiting)[1] for key in keys)
 
+        if segment == "":
+            raise UsageError("--segment needs a name.")
         whom = Replay(segment, ids(users, "users"), ids(accounts, "accounts"))
-        return perform(workspace, name, partial(workspace.replay, name, whom, cancel), as_json)
+        run = workspace.replay(name, whom, cancel, on_progress)
+        if run.status == "ok" and not any(run.counts.values()):
+            say(f"Nobody was sent. A replay keeps within the filter of {name}.")
+        return run
 
-    sys.exit(cancellable(work))
-
-
-def perform(
-    workspace: "Workspace", name: str, start: Callable[[Callable[["Progress"], None]], "Run"], as_json: bool
-) -> int:
-    """Carry out a run with a progress bar, report on it, and return the exit status."""
-    from hull_tui.journal.logs import LogFilter
-
-    result: dict[str, object] = {"connector": name, "run": None, "status": "failed"}
-    try:
-        with _progress_bar(name) as on_progress:
-            run = start(on_progress)
-    except HullError as error:
-        result["error"], exit_status = str(error), error.exit_status
-    else:
-        result |= run_as_json(run) | {"report": run.report}
-        exit_status = int(run.status != "ok")
-        for line in workspace.activity.logs(LogFilter(run=run.id, level="warning")):
-            if line.message != run.error:
-                say(f"Warning: {line.message}")
-        if not as_json and not exit_status:
-            show(f"{name}: {run.summary}. {'Dry run' if run.dry else 'Run'} {run.id} took {run.seconds:.1f} s.")
-            if run.dry:
-                show_report(run)
-    if exit_status:
-        with suppress(HullError):  # the name may be no connector's
-            result |= dict.fromkeys(workspace.connector(name).counted, 0)
-        say(f"Error: {name}: {result['error']}")
-    if as_json:
-        show_json(result)
-    return exit_status
+    sys.exit(cancellable(lambda cancel: perform(workspace, name, partial(start, cancel), as_json)))
 
 
-@contextmanager
-def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
-    if not sys.stderr.isatty():
-        yield lambda progress: say(f"{name}: {progress.phase}…") if progress.phase.startswith("Waiting") else None
-        return
-    from rich import progress as rich
-    from rich.console import Console
+def _warn_of_missing_rights(workspace: "Workspace", name: str, cancel: Cancel) -> None:
+    """A dry run writes nothing, so it would not find them out."""
+    from hull_tui.settings.model import PostgresExporter
 
-    label, rows = rich.TextColumn("{task.description}", markup=False), rich.TextColumn("{task.completed:,.0f} rows")
-    columns = (rich.SpinnerColumn(), label, rich.BarColumn(), rows, rich.TimeElapsedColumn())
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(printable(name), total=None)
-
-        def update(progress: "Progress") -> None:
-            # Only a guess that still holds is shown; otherwise the bar pulses.
-            bar.tasks[0].total = progress.expected if (progress.expected or 0) > progress.rows else None
-            bar.update(task, description=f"{printable(name)}: {progress.phase}", completed=progress.rows)
-
-        yield update
+    if isinstance(settings := workspace.connector(name).settings, PostgresExporter):
+        for missing in workspace.destinations.missing_rights(settings, cancel):
+            say(f"Warning: {missing}")
 
 
 def _shortened(cell: str | None) -> str | None:

@@ -62,14 +62,17 @@ def dump() -> None:
 @click.argument("name")
 @click.option("--stdin", is_flag=True, help="Read the password from standard input instead of asking.")
 def login(name: str, stdin: bool) -> None:
-    """Store a connector's password or secret in the system keyring."""
+    """Store a password or secret in the system keyring."""
     if not stdin and not sys.stdin.isatty():
         raise UsageError("There is no terminal to ask on.", "Pipe the password in and add --stdin.")
     settings = open_workspace().settings
     revision = settings.newest(name)
     assert revision.settings
-    password = sys.stdin.read().rstrip("\r\n") if stdin else click.prompt("Password", hide_input=True, err=True)
-    if not password:
+    try:
+        password = sys.stdin.buffer.read().decode() if stdin else click.prompt("Password", hide_input=True, err=True)
+    except UnicodeDecodeError:
+        raise UsageError("The password is not UTF-8 text.") from None
+    if not (password := password.rstrip("\r\n")):
         raise UsageError("The password is empty.")
     _say_saved(settings.save(name, revision.settings, "Change the password", base=revision.number, password=password))
 

@@ -59,7 +59,14 @@ def test_from_a_settings_file_to_profiles_and_back(postgres, tmp_path):
         (["sync", "user"], "Did you mean users"),
         (["sync"], "--all"),
         (["revisions", "users", "9"], "1 to 1"),
-        (["rejects", "9"], "no run 9"),
+        (["sync", "zzz"], "`hull status` and `hull segments` list them"),
+        (["rejects", "#9"], "no run 9"),
+        (["logs", "--run", "9"], "no run 9"),
+        (["report", "0"], "above 0"),
+        (["undo", "1", "--json"], "--yes or --dry-run"),
+        (["logs", "--since", "2 months"], "6h"),
+        (["replay", "users", "--segment", ""], "needs a name"),
+        (["status", "--workspace", ""], "empty"),
         (["logs", "--since", "01/02/2026"], "2026-01-31"),
         (["apply", "missing.toml", "-m", "x"], "missing.toml"),
         (["login", "users", "--stdin"], "takes no password"),
@@ -75,6 +82,40 @@ def test_from_a_settings_file_to_profiles_and_back(postgres, tmp_path):
 def test_a_wrong_call_says_why(space, arguments, says):
     space.save_importer("users", "SELECT 1 AS external_id")
     assert says in hull(*arguments, status=2, stdin="secret\n").stderr
+
+
+def test_a_run_that_cannot_start_still_prints_its_object(space):
+    space.save("hook", kind="webhook")
+    undo, replay = report("undo", 9, "--yes", status=2), report("replay", "hook", "--user", "nobody", status=2)
+    assert (undo["status"], undo["restored"], "no run 9" in undo["error"]) == ("failed", 0, True)
+    assert (replay["status"], replay["users"], "nobody" in replay["error"]) == ("failed", 0, True)
+
+
+@pytest.mark.parametrize("since", ["2 Hours", "90min", "1.5 days ago", "600s", "2026-01-31 09:00 utc"])
+def test_since_takes_ages_and_times_as_people_write_them(space, since):
+    space.load("users", "SELECT 1 AS external_id")
+    assert "Done" in hull("logs", "--since", since).stdout
+
+
+def test_settings_as_people_write_them(space, tmp_path):
+    space.load("users", values("external_id plan", (1, "pro"), (2, "free")))
+    (file := tmp_path / "hull.toml").write_text("""
+        connectors.crm = { kind = "SQL importer", entity = "Account", database = { type = "SQL Server", ssh = {} } }
+        segments.paying.where = "WHERE plan = 'pro'"
+    """)
+    hull("apply", file, "-m", "Add")
+    crm = space.workspace.connector("crm").settings
+    assert (crm.entity, crm.database.type, report("segments")[0]["members"]) == ("accounts", "mssql", 1)
+    file.write_text("segments.paying.nonsense = {}")
+    assert "nonsense is not a setting" in hull("apply", file, "-m", "Add", status=2).stderr
+
+
+def test_an_exporters_dry_run_names_the_rights_that_it_lacks(space, postgres, monkeypatch):
+    role = f"{postgres.name}_writer"
+    postgres.sql(f"CREATE ROLE {role} LOGIN PASSWORD 'made-up'; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    monkeypatch.setenv("WRITER", "made-up")
+    space.save("out", kind="postgres_exporter", database=postgres.settings | {"user": role, "password_env": "WRITER"})
+    assert f'GRANT CREATE ON SCHEMA "public" TO "{role}"' in hull("sync", "out", "--dry-run").stderr
 
 
 def test_sync_all_goes_in_order_and_on_past_a_failure(space):
