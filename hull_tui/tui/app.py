@@ -93,8 +93,9 @@ class HullApp(KeysInOrder, inherit_bindings=False):
                 self.call_later(self.run_action, action.binding.action, action.node)
 
         if not any(isinstance(screen, Palette) for screen in self.screen_stack):
-            elsewhere = self.main.actions_elsewhere() if self.screen is self.main else ()
-            self.push_screen(Palette([*actions(self.screen), *elsewhere]), perform)
+            at_hand = list(actions(self.screen))
+            elsewhere = self.main.actions_elsewhere(at_hand) if self.screen is self.main else ()
+            self.push_screen(Palette([*at_hand, *elsewhere]), perform)
 
     async def action_quit(self) -> None:
         losses = self.main.at_stake()

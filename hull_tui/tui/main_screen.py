@@ -12,7 +12,7 @@ from textual.screen import Screen
 
 from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.connectors.setup.dialog import Setup
-from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, key_name
+from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, focus_chain, key_name
 from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
@@ -27,7 +27,7 @@ AREAS = {
     "Connectors": "hull_tui.tui.connectors.area:ConnectorsArea",
     "Profiles": "hull_tui.tui.profiles.area:ProfilesArea",
     "Segments": "hull_tui.tui.segments.area:SegmentsArea",
-    "Activity": "hull_tui.tui.activity:ActivityArea",
+    "Activity": "hull_tui.tui.activity.area:ActivityArea",
 }
 REFRESH_SECONDS = 1.0
 
@@ -72,14 +72,21 @@ class MainScreen(Screen[None]):
             losses.append("The new connector is not saved.")
         return [block(loss) for loss in losses]
 
-    def actions_elsewhere(self) -> Iterator[Action]:
-        """For the palette: what the other areas can do, each with the keys that lead there."""
+    def actions_elsewhere(self, at_hand: list[Action]) -> Iterator[Action]:
+        """For the palette: what other areas and tabs can do, each with the keys that lead there."""
         for index, (title, path) in enumerate(AREAS.items()):
-            for binding in described_bindings(resolve_name(path)) if index != self._top.area else ():
-                if binding.action != "back":
-                    keys, action = f"{index + 1} {key_name(binding.key.split(',')[0])}", binding.action
-                    name = f"{title}: {binding.tooltip or binding.description}"
-                    yield Action(self, Binding(keys, f"elsewhere({index}, {action!r})", name))
+            area, is_here = resolve_name(path), index == self._top.area
+            places = {} if is_here else {"": ("", area)}
+            places |= {tab: (each.key, each.pane) for tab, each in area.TABS.items()}
+            listed = {action.title for action in at_hand if is_here}
+            for tab, (tab_key, kind) in places.items():
+                for binding in described_bindings(kind):
+                    action = Action(self, binding)
+                    if action.title not in listed and action.keys[0] != "escape":
+                        listed.add(action.title)
+                        keys = " ".join(filter(None, (str(index + 1), tab_key, key_name(action.keys[0]))))
+                        name = f"{title} › {tab}: {action.title}" if tab else f"{title}: {action.title}"
+                        yield Action(self, Binding(keys, f"elsewhere({index}, {tab!r}, {binding.action!r})", name))
 
     async def on_show_profiles(self, message: ShowProfiles) -> None:
         from hull_tui.tui.profiles.area import ProfilesArea
@@ -96,13 +103,16 @@ class MainScreen(Screen[None]):
     async def action_area(self, index: int) -> None:
         await self._show(list(AREAS)[index])
 
-    async def action_elsewhere(self, index: int, action: str) -> None:
-        area = await self._show(list(AREAS)[index])
-        area.reload()
-        if applies(area, action):
-            await self.app.run_action(action, area)
-        else:
-            self.notify("That does not apply to what is chosen here.", timeout=3)
+    async def action_elsewhere(self, index: int, tab: str, action: str) -> None:
+        pane = await self._show(list(AREAS)[index])
+        pane.reload()
+        if tab and not applies(pane, f"tab({tab!r})"):
+            self.notify(f"What is chosen here has no {tab} tab.", timeout=3)
+            return
+        if tab:
+            await self.app.run_action(f"tab({tab!r})", pane)
+            pane = next((each for each in focus_chain(self) if isinstance(each, Pane)), pane)
+        pane.perform_when_ready(action)
 
     def action_cancel_run(self) -> None:
         running = self.state.running

@@ -2,18 +2,19 @@
 
 from typing import ClassVar
 
-from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import OptionList
 
 from hull_tui.tui.keys import Action, Bindings, key_name
-from hull_tui.tui.text import hint
+from hull_tui.tui.text import cell, column, hint
 from hull_tui.tui.theme import KEY
 from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Note
 from hull_tui.tui.widgets.inputs import Line
+
+_WIDTH, _MARGINS = 80, 7  # as in the style sheet
 
 
 class Palette(Dialog[Action]):
@@ -49,14 +50,12 @@ class Palette(Dialog[Action]):
     def _find(self, typed: str) -> None:
         words = typed.casefold().split()
         self._matches = [each for each in self._actions if all(word in each.title.casefold() for word in words)]
-        self._list.set_options(_line(each) for each in self._matches)
+        width = min(self.app.size.width, _WIDTH) - _MARGINS
+        self._list.set_options(_line(each, width) for each in self._matches)
         self._list.action_first()
         self.query_one(Note).say(None if self._matches else hint("No command here has those words."))
 
 
-def _line(action: Action) -> Table:
-    line = Table.grid(expand=True)
-    line.add_column(no_wrap=True)
-    line.add_column(justify="right")
-    line.add_row(Text(action.title), Text(key_name(action.keys[0]), KEY))
-    return line
+def _line(action: Action, width: int) -> Text:
+    keys = key_name(action.keys[0])
+    return Text.assemble(column(cell(action.title), max(width - len(keys) - 2, 1)), (keys, KEY))

@@ -1,15 +1,19 @@
 """Turning data into text for the screen. Data is never markup or terminal control, so all of it passes here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from rich.console import RenderableType
-from rich.table import Table
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions
+from rich.segment import Segment
 from rich.text import Text
 
 from hull_tui.errors import HullError
 from hull_tui.printable import printable
+from hull_tui.tui.remedies import with_keys
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, KEY, MUTED, WARN
+
+Piece = tuple[str, str]  # printable text, and its style
 
 _LONGEST_BLOCK = 20_000
 
@@ -24,14 +28,17 @@ _STATUSES = {
 }
 
 
-def cell(value: object, width: int = 200, style: str = "") -> Text:
+def piece(value: object, width: int = 200, style: str = "") -> Piece:
     """Any value on one line. NULL and empty text each have a look of their own."""
     if value is None or value == "":
-        return Text.assemble(("NULL" if value is None else '""', f"italic {MUTED}"))
-    text = Text().append(printable(str(value)[: width * 2]), style)
-    if len(text) * 2 > width:
-        text.truncate(width, overflow="ellipsis")
-    return text
+        return "NULL" if value is None else '""', f"italic {MUTED}"
+    text = printable(str(value)[: width * 2])
+    is_too_wide = len(text) * 2 > width and cell_len(text) > width
+    return f"{set_cell_size(text, width - 1)}…" if is_too_wide else text, style
+
+
+def cell(value: object, width: int = 200, style: str = "") -> Text:
+    return Text().append(*piece(value, width, style))
 
 
 def block(text: str, style: str = "") -> Text:
@@ -42,8 +49,13 @@ def block(text: str, style: str = "") -> Text:
     return shown
 
 
+def advice(message: str, style: str = "") -> Text:
+    """A message of the workspace's, which may quote data, with keys in place of its commands."""
+    return Text().join((hint if index % 2 else block)(part, style) for index, part in enumerate(with_keys(message)))
+
+
 def problem(error: HullError) -> Text:
-    return Text.assemble(block(f"✗ {error.message}", BAD), block(f" {error.hint}".rstrip()))
+    return Text.assemble(advice(f"✗ {error.message}", BAD), " " if error.hint else "", advice(error.hint))
 
 
 def hint(sentence: str, style: str = MUTED) -> Text:
@@ -70,13 +82,25 @@ def heading(title: str) -> Text:
     return cell(title, style=f"bold {ACCENT}")
 
 
-def facts(pairs: Iterable[tuple[str, RenderableType]]) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for name, value in pairs:
-        table.add_row(cell(name, 24, MUTED), cell(value) if isinstance(value, str) else value)
-    return table
+class Facts:
+    """Names, each beside its value. Rich's own table takes several times as long over a report of many."""
+
+    def __init__(self, pairs: Iterable[tuple[str, Text | str]]) -> None:
+        self._pairs = [
+            (cell(name, 24, MUTED), cell(value) if isinstance(value, str) else value) for name, value in pairs
+        ]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        width = max((name.cell_len for name, _ in self._pairs), default=0)
+        room = max(options.max_width - width - 2, 1)
+        for name, value in self._pairs:
+            lines = value.split(allow_blank=True)
+            if any(line.cell_len > room for line in lines):
+                lines = value.wrap(console, room, overflow="fold")
+            for number, line in enumerate(lines):
+                yield from Text.assemble(" " * (width + 2) if number else column(name, width), line).render(
+                    console, "\n"
+                )
 
 
 def column(text: Text, width: int) -> Text:

@@ -1,6 +1,7 @@
 """Keys that arrive faster than they are handled, from a macro, a slow link or a quick typist."""
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 
 from textual import events
@@ -20,21 +21,29 @@ class KeysInOrder(App[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self._held: asyncio.Queue[events.Event] = asyncio.Queue()
+        self._held: deque[events.Event] = deque()
+        self._arrivals = asyncio.Semaphore(0)
         self._released: events.Event | None = None
+
+    @property
+    def next_key(self) -> str:
+        """The one that waits behind the key being handled, if any."""
+        return self._held[0].key if self._held and isinstance(self._held[0], events.Key) else ""
 
     def on_mount(self) -> None:
         self.run_worker(self._release_keys())
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and event is not self._released:
-            self._held.put_nowait(event)
+            self._held.append(event)
+            self._arrivals.release()
         elif event is not self._released or self.screen_stack:  # a held key may outlast the last screen
             await super().on_event(event)
 
     async def _release_keys(self) -> None:
         while True:
-            self._released = await self._held.get()
+            await self._arrivals.acquire()
+            self._released = self._held.popleft()
             self.post_message(self._released)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._settle(), _PATIENCE_SECONDS)

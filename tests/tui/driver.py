@@ -35,7 +35,7 @@ class User:
         await self.pilot.pause(0)
 
     def _is_busy(self):
-        holds_keys = self.app._released is not None or not self.app._held.empty()
+        holds_keys = self.app._released is not None or bool(self.app._held)
         return holds_keys or any(node.message_queue_size for node in (self.app, *self._focus_chain()))
 
     def _focus_chain(self):

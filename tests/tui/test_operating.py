@@ -103,7 +103,7 @@ async def test_a_warehouse_is_filtered_checked_and_kept_in_step(shop, postgres, 
         await user.press("t")
         await user.sees("Everyone")
         await user.press("j", "enter")
-        await user.sees("Delivery finished", "dwh: 1 users")
+        await user.sees("Delivery finished", "dwh: 1 user.")
     assert postgres.sql("SELECT name FROM hullusers") == [("Ada",)]
 
 

@@ -7,14 +7,14 @@ from datetime import datetime
 from hull_tui.cancel import Cancel
 from hull_tui.errors import QueryError
 from hull_tui.hub import Hub
-from hull_tui.hub.reading.explaining import Merge, Version, merges, versions
+from hull_tui.hub.reading.explaining import Merge, Version, merges, stored_values, versions
 from hull_tui.hub.segments.conditions import compile_condition
 from hull_tui.hub.segments.membership import states
 from hull_tui.hub.sql.quoting import literal, quoted
 from hull_tui.hub.sql.times import from_epoch
 from hull_tui.hub.sql.values import as_text
 from hull_tui.hub.store import user_sql
-from hull_tui.hub.store.schema import ACCOUNTS, ENTITIES, USERS, Entity, attributes_of
+from hull_tui.hub.store.schema import ACCOUNTS, BETWEEN_ITEMS, ENTITIES, USERS, Entity, attributes_of
 from hull_tui.hub.store.session import Session
 
 _MOST_LISTED = 50
@@ -116,24 +116,22 @@ def open_profile(
 
 def read_profile(session: Session, entity: str, hull_id: int, most_events: int = _MOST_LISTED) -> Profile | None:
     kind = ENTITIES[entity]
-    attributes = attributes_of(session, kind)
-    session.make_room(len(attributes))
-    identifiers = {"hull_id": "hull_id::VARCHAR", "external_id": "external_id", kind.contact: kind.contact}
-    if kind is USERS:
-        identifiers["anonymous_ids"] = "nullif(array_to_string(anonymous_ids, ', '), '')"
-    shown = identifiers | {name: as_text(quoted(name), attributes[name].type.kind) for name in sorted(attributes)}
-    found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity} WHERE hull_id = {hull_id}")
+    extras = "nullif(array_to_string(anonymous_ids, ', '), ''), account_id" if kind is USERS else "NULL, NULL"
+    found = session.run(f"""
+        SELECT external_id, contact, coalesce(string_split(segments, {BETWEEN_ITEMS}), []), {extras}
+        FROM {kind.table} WHERE hull_id = {hull_id}""")
     if not found:
         return None
-    known = [(name, value) for name, value in zip(shown, found[0], strict=True) if value is not None]
-    named, others = (
-        [each for each in known if each[0] in identifiers],
-        [each for each in known if each[0] in attributes],
-    )
-    segments = session.one(f"SELECT hull_segments FROM {entity} WHERE hull_id = {hull_id}")
-    link = session.one(f"SELECT hull_account_id FROM users WHERE hull_id = {hull_id}") if kind is USERS else None
+    [(external_id, contact, segments, anonymous_ids, link)] = found
+    identifiers = {"hull_id": str(hull_id), "external_id": external_id, kind.contact: contact}
+    named = [each for each in (identifiers | {"anonymous_ids": anonymous_ids}).items() if each[1] is not None]
+    attributes = attributes_of(session, kind)
+    session.make_room(len(attributes))
+    stored = stored_values(session, kind, attributes, hull_id)
+    values = {name: stored.get(attributes[name].column, (None,))[0] for name in sorted(attributes)}
+    others = [(name, value) for name, value in values.items() if value is not None]
     reasons = _memberships(session, entity, hull_id, link, segments)
-    past = (segments, versions(session, kind, hull_id), merges(session, kind, hull_id), reasons)
+    past = (segments, versions(session, kind, attributes, hull_id, stored), merges(session, kind, hull_id), reasons)
     if kind is ACCOUNTS:
         members = _page(session, USERS, f"hull_account_id = {hull_id}", 0, _MOST_LISTED)
         return Profile(named, others, None, members.rows, members.total, [], 0, *past)
@@ -147,25 +145,29 @@ def _memberships(
 ) -> list[Membership]:
     if not (wanted := sorted((name, each) for name, each in states(session).items() if each.entity == entity)):
         return []
-    known = _values(session, ENTITIES[entity], hull_id)
+    read = {name: _names_read(session, entity, state.condition) for name, state in wanted}
+    paths = {path for each in read.values() for path in each}
+    known = _values(session, ENTITIES[entity], hull_id, paths)
     if entity == USERS.name:
-        linked = _values(session, ACCOUNTS, account or 0)
-        known |= {f"account.{name}": value for name, value in linked.items()}
+        known |= _values(session, ACCOUNTS, account or 0, paths, "account.")
     happened = session.run(f"""
         SELECT event, count(*), epoch(max(timestamp)) FROM events
         WHERE hull_user_id = {hull_id if entity == USERS.name else "NULL"} GROUP BY 1 ORDER BY 1""")
     found = []
     for name, state in wanted:
-        try:
-            nodes = user_sql.check(session, state.condition, before="SELECT 1 WHERE ")
-        except QueryError:
-            nodes = []
-        paths = [".".join(node["column_names"]).lower() for node in reversed(nodes) if "column_names" in node]
-        read = dict.fromkeys(path.removeprefix(f"{entity}.") for path in paths)
-        values = [(path, known[path]) for path in read if path in known]
+        values = [(path, known[path]) for path in read[name] if path in known]
         events = [(event, n, from_epoch(at)) for event, n, at in happened if literal(event) in state.condition]
         found.append(Membership(name, name in segments, state.condition, state.error, values, events))
     return found
+
+
+def _names_read(session: Session, entity: str, condition: str) -> list[str]:
+    try:
+        nodes = user_sql.check(session, condition, before="SELECT 1 WHERE ")
+    except QueryError:
+        return []
+    paths = [".".join(node["column_names"]).lower() for node in reversed(nodes) if "column_names" in node]
+    return list(dict.fromkeys(path.removeprefix(f"{entity}.") for path in paths))
 
 
 def view_columns(session: Session) -> dict[str, list[tuple[str, str, str]]]:
@@ -185,10 +187,13 @@ def view_columns(session: Session) -> dict[str, list[tuple[str, str, str]]]:
     }
 
 
-def _values(session: Session, entity: Entity, hull_id: int) -> dict[str, str | None]:
+def _values(session: Session, entity: Entity, hull_id: int, paths: set[str], prefix: str = "") -> dict[str, str | None]:
     shown = {name: name for name in ("external_id", entity.contact)}
     shown |= {name: f"{name}::VARCHAR" for name in ("hull_created_at", "hull_updated_at")}
     shown |= {name: as_text(quoted(name), each.type.kind) for name, each in attributes_of(session, entity).items()}
+    shown = {prefix + name: sql for name, sql in shown.items() if prefix + name in paths}
+    if not shown:
+        return {}
     found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity.name} WHERE hull_id = {hull_id}")
     return dict(zip(shown, found[0], strict=True)) if found else dict.fromkeys(shown)
 
@@ -232,8 +237,12 @@ def _name_parts(session: Session, entity: Entity) -> list[str]:
 
 
 def _events(session: Session, hull_id: int, limit: int) -> tuple[list[Event], int]:
+    """Only those that are picked have their properties turned into JSON."""
+    [(total, ids)] = session.run(f"""
+        SELECT count(*), arg_max(hull_id, (timestamp, hull_id), {limit}) FROM events WHERE hull_user_id = {hull_id}""")
+    if not ids:
+        return [], total
     rows = session.run(f"""
-        SELECT epoch(timestamp), event, source, properties, count(*) OVER ()
-        FROM events WHERE hull_user_id = {hull_id} ORDER BY timestamp DESC, hull_id DESC LIMIT {limit}""")
-    events = [Event(from_epoch(at), event, source, properties) for at, event, source, properties, _ in rows]
-    return events, rows[0][-1] if rows else 0
+        SELECT epoch(timestamp), event, source, properties FROM events
+        WHERE hull_id BETWEEN {min(ids)} AND {max(ids)} AND hull_id IN {ids} ORDER BY timestamp DESC, hull_id DESC""")
+    return [Event(from_epoch(at), event, source, properties) for at, event, source, properties in rows], total

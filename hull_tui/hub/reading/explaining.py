@@ -7,7 +7,7 @@ from hull_tui.hub.sql.times import from_epoch
 from hull_tui.hub.store.commits import seq_of
 from hull_tui.hub.store.history import spelled
 from hull_tui.hub.store.lookup import former_ids
-from hull_tui.hub.store.schema import Entity, attributes_of, field_names, parts_of
+from hull_tui.hub.store.schema import Attribute, Entity, field_names, parts_of
 from hull_tui.hub.store.session import Session
 
 _MOST_EARLIER = 20
@@ -36,16 +36,24 @@ class Merge:
     source: Source
 
 
-def versions(session: Session, entity: Entity, hull_id: int) -> dict[str, list[Version]]:
-    """For each attribute, identifier and the account link: the current value, then earlier ones."""
-    attributes = attributes_of(session, entity)
-    found: dict[str, list[tuple[str | None, int]]] = {}
+Stored = dict[str, tuple[str | None, int]]  # by column: the value as text, and the commit that set it
+
+
+def stored_values(session: Session, entity: Entity, attributes: dict[str, Attribute], hull_id: int) -> Stored:
+    """From each part by itself: the view joins them all, which takes several times as long."""
+    found: Stored = {}
     for part in parts_of(entity, attributes):
         cells = [f"{spelled(each, each, kind)}, {seq_of(f'{each}_stamp')}" for each, kind in part.columns.items()]
         for row in session.run(f"SELECT {', '.join(cells)} FROM {part.table} WHERE hull_id = {hull_id}"):
-            found |= {
-                column: [pair] for column, pair in zip(part.columns, zip(row[::2], row[1::2], strict=True), strict=True)
-            }
+            found.update(zip(part.columns, zip(row[::2], row[1::2], strict=True), strict=True))
+    return found
+
+
+def versions(
+    session: Session, entity: Entity, attributes: dict[str, Attribute], hull_id: int, stored: Stored
+) -> dict[str, list[Version]]:
+    """For each attribute, identifier and the account link: the current value, then earlier ones."""
+    found = {column: [pair] for column, pair in stored.items()}
     for field, old, seq in session.run(f"""
         SELECT field, old, {seq_of("old_stamp")} FROM store.history
         WHERE entity = '{entity.name}' AND hull_id = {hull_id} AND old_stamp IS NOT NULL

@@ -14,7 +14,7 @@ from hull_tui.tui.activity.report import run_summary
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, cell, dotted, hint
+from hull_tui.tui.text import advice, cell, dotted, hint
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.frame import set_title
@@ -72,7 +72,8 @@ class LogsTab(Pane):
     def reload(self) -> None:
         since = datetime.now(UTC) - _PERIODS[self._period] if self._period else None
         wanted = replace(self._wanted, since=since)
-        self._job.poll(lambda _: self.state.workspace.activity.logs(wanted, _MOST_LINES), self._show)
+        activity = self.state.workspace.activity
+        self._job.follow(self.state.readings, lambda _: activity.logs(wanted, _MOST_LINES), self._show)
 
     def on_listing_moved(self, message: Listing.Moved) -> None:
         message.stop()
@@ -150,4 +151,4 @@ class LogsTab(Pane):
 def log_message(line: LogLine) -> Text:
     colour = _LEVEL_COLOURS.get(line.level, "")
     level = f"{line.level} " if colour else ""
-    return Text.assemble((level, f"bold {colour}"), block(line.message, colour))
+    return Text.assemble((level, f"bold {colour}"), advice(line.message, colour))

@@ -16,7 +16,7 @@ from hull_tui.tui.activity.report import run_report
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.state.running import ActiveRun, Report
-from hull_tui.tui.text import block, dotted, facts, heading, hint, problem
+from hull_tui.tui.text import Facts, block, dotted, heading, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
 from hull_tui.tui.widgets.bars import spinner
 from hull_tui.tui.widgets.dialog import Dialog
@@ -77,7 +77,7 @@ class Rehearsal(Dialog[bool]):
             self._note.say(block("The dry run did not get through.", MUTED))
         parts: list[RenderableType] = [run_report(run)]
         if rejects:
-            reasons = facts((f"row {each.row:,}", block(each.reason)) for each in rejects)
+            reasons = Facts((f"row {each.row:,}", block(each.reason)) for each in rejects)
             parts += [Text(), dotted(heading("Rejected rows"), f"more in Activity, run {run.id}", style=MUTED), reasons]
         self._reader.show(Group(*parts))
 

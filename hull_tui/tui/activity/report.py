@@ -5,12 +5,11 @@ from typing import Any
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from hull_tui.journal.runs import Run
 from hull_tui.tui.state.running import counts_of_note
-from hull_tui.tui.text import badge, block, cell, counted, dotted, duration, facts, heading, instant
+from hull_tui.tui.text import Facts, advice, badge, block, cell, counted, dotted, duration, heading, instant
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, NUMBER, WARN
 
 _MOST_LINES = 100  # of each section; an import may have thousands of attributes
@@ -35,7 +34,7 @@ def run_summary(run: Run) -> Text:
 
 def run_counts(run: Run) -> RenderableType:
     if not run.counts:
-        return block(run.error, MUTED if run.status == "cancelled" else BAD)
+        return advice(run.error, MUTED if run.status == "cancelled" else BAD)
     tiles = [
         Text.assemble((f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (name, MUTED))
         for name, count in counts_of_note(run).items()
@@ -45,8 +44,8 @@ def run_counts(run: Run) -> RenderableType:
 
 def run_report(run: Run) -> RenderableType:
     report = run.report
-    notes = [block(f"▲ {each}", WARN) for each in report.get("warnings", [])]
-    notes += [block(f"• {each}") for each in report.get("hints", [])]
+    notes = [advice(f"▲ {each}", WARN) for each in report.get("warnings", [])]
+    notes += [advice(f"• {each}") for each in report.get("hints", [])]
     if deleted := report.get("deleted"):
         notes.append(Text(f"▲ Deleted there: {counted(deleted, 'row')}.", WARN))
     parts: list[RenderableType] = [run_counts(run), *([Text(), *notes] if notes else [])]
@@ -62,15 +61,15 @@ def _sections(report: dict[str, Any]) -> Iterator[tuple[str, int, RenderableType
         lines = sorted(lines, key=lambda line: not (line["replaced"] or line["cleared"]))
         yield "Values", len(lines), _values(lines[:_MOST_LINES])
     if types := report.get("types"):
-        yield "Attributes", len(types), facts(_type(each) for each in types[:_MOST_LINES])
+        yield "Attributes", len(types), Facts(_type(each) for each in types[:_MOST_LINES])
     if moves := [(name, each) for name, each in report.get("segments", {}).items() if any(each.values())]:
         rows = [(name, f"{each['entered']:,} enter, {each['left']:,} leave") for name, each in moves[:_MOST_LINES]]
-        yield "Segments", len(moves), facts(rows)
+        yield "Segments", len(moves), Facts(rows)
     if ddl := report.get("ddl"):
         yield "Changes to the tables", len(ddl), block("\n".join(f"{each};" for each in ddl[:_MOST_LINES]))
 
 
-def _values(lines: list[dict[str, Any]]) -> Table:
+def _values(lines: list[dict[str, Any]]) -> Facts:
     several_entities = len({line["entity"] for line in lines}) > 1
     rows = []
     for line in lines:
@@ -79,7 +78,7 @@ def _values(lines: list[dict[str, Any]]) -> Table:
         samples = [Text.assemble(cell(old, 40, MUTED), (" → ", MUTED), cell(new, 40)) for old, new in distinct]
         name = f"{line['entity']}.{line['name']}" if several_entities else line["name"]
         rows.append((name, Text("\n").join([amounts, *samples])))
-    return facts(rows)
+    return Facts(rows)
 
 
 def _type(change: dict[str, Any]) -> tuple[str, Text]:

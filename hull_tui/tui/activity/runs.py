@@ -19,10 +19,10 @@ from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.state.running import counts
-from hull_tui.tui.text import ago, cell, dotted, facts, heading, mark
+from hull_tui.tui.text import Facts, ago, cell, dotted, heading, mark
 from hull_tui.tui.theme import MUTED, WARN
 from hull_tui.tui.widgets.frame import Reader, set_title
-from hull_tui.tui.widgets.grid import Grid
+from hull_tui.tui.widgets.grid import DataGrid
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Split, focus_within
 
@@ -39,8 +39,7 @@ class RunsTab(Split):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._list = Listing("Runs", "No runs yet. Press `1`, then `ctrl+r` on a connector.", classes="master")
-        self._reader, self._rejects = Reader(), Grid(widest=120)
-        self._rejects.add_class("frame")
+        self._reader, self._rejects = Reader(), DataGrid(widest=120, classes="frame")
         self._rejects.display = False
         self._detail = Vertical(self._reader, self._rejects, classes="detail")
         self._listing, self._reading = Job(self), Job(self)
@@ -55,7 +54,8 @@ class RunsTab(Split):
         return self._runs.get(self._list.current or "")
 
     def reload(self) -> None:
-        self._listing.poll(lambda _: self.state.workspace.activity.runs(None, _MOST_RUNS), self._show_runs)
+        activity = self.state.workspace.activity
+        self._listing.follow(self.state.readings, lambda _: activity.runs(None, _MOST_RUNS), self._show_runs)
 
     def on_listing_moved(self) -> None:
         self.refresh_bindings()
@@ -112,7 +112,7 @@ class RunsTab(Split):
         self.refresh_bindings()
         set_title(self._reader, dotted(f"Run {run.id}", run.connector))
         settings = dotted(f"Revision {revision.number} by {revision.author}", cell(revision.message), style=MUTED)
-        log = facts((f"{line.time:%H:%M:%S}", log_message(line)) for line in lines)
+        log = Facts((f"{line.time:%H:%M:%S}", log_message(line)) for line in lines)
         self._reader.show(Group(run_summary(run), settings, run_report(run), Text(), heading("Log"), log))
         self._rejects.display = bool(rejects)
         self._rejects.show(["row", "reason", "data"], [(str(each.row), each.reason, each.data) for each in rejects])

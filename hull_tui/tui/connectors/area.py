@@ -20,13 +20,13 @@ from hull_tui.tui.connectors.tabs.settings import SettingsTab
 from hull_tui.tui.connectors.view import TABS, ConnectorView
 from hull_tui.tui.connectors.welcome import Welcome
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.revisions.removing import offer_deleting, offer_discarding
 from hull_tui.tui.revisions.saving import save
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit, form_values
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import ago, block, cell, dotted, mark
+from hull_tui.tui.text import ago, cell, dotted, mark
 from hull_tui.tui.theme import MUTED, WARN
-from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Deck, Pane, Split
 from hull_tui.tui.widgets.tabs import tab_bindings
@@ -36,6 +36,7 @@ _KINDS: dict[str, type] = {"import": SqlImporter, "send": Outgoing, "send_to": O
 
 class ConnectorsArea(Split):
     HELP = "A connector brings data into the hub, or sends profiles out. Every saved change to it is a revision."
+    TABS: ClassVar = TABS
     BINDINGS: ClassVar[Bindings] = [
         Binding("ctrl+s", "save", "Save", tooltip="Save the changes as a revision"),
         Binding("ctrl+r", "import", "Import…", tooltip="Import: sync now, everything, or a dry run"),
@@ -115,7 +116,7 @@ class ConnectorsArea(Split):
 
     async def action_step(self, step: int) -> None:
         if view := await self._view():
-            await view.action_tab(view.neighbour(step))
+            await view.action_step(step)
 
     def action_new(self) -> None:
         self.app.push_screen(Gallery(self.state), lambda edit: self.set_up(edit) if edit else None)
@@ -142,26 +143,12 @@ class ConnectorsArea(Split):
             switch_active(self, self.state, self._connector)
 
     def action_discard(self) -> None:
-        def discard() -> None:
-            edit.discard()
-            self.state.refresh()
-
         if self._connector:
-            edit = self.state.edit(self._connector.name)
-            question = block(f"Go back to revision {edit.revision} of {edit.name}, and lose your changes?")
-            Confirm("Discard changes", question, "Discard", danger=True).ask(self.app, discard)
+            offer_discarding(self, self.state, self.state.edit(self._connector.name))
 
     def action_remove(self) -> None:
-        def removed(_: object) -> None:
-            self.state.edit(name).discard()
-            self.state.refresh()
-
         if self._connector:
-            name, settings = self._connector.name, self.state.workspace.settings
-            lost = " Your unsaved changes to it are lost." if self.state.edit(name).unsaved else ""
-            question = block(f"Delete {name}? The data that it imported or sent stays, and so do its revisions.{lost}")
-            dialog = Confirm("Delete connector", question, "Delete", danger=True)
-            dialog.ask(self.app, lambda: Job(self).start(lambda _: settings.remove(name), removed))
+            offer_deleting(self, self.state, self.state.edit(self._connector.name))
 
     async def _save(self, then: Callable[[], None]) -> None:
         if not self._connector:

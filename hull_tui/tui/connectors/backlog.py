@@ -19,18 +19,15 @@ class Backlog(Card):
     def __init__(self, state: State) -> None:
         super().__init__("Backlog")
         self._state, self._job = state, Job(self)
-        self._version: object = None
         self.update(hint("Counting…"))
 
     def follow(self, connector: Connector) -> None:
-        """Counting needs the hub, so it waits for a change."""
-        if self._version != self._state.version and not self._job.running:
-            self._version = self._state.version
-            self._job.start(
-                lambda cancel: self._state.workspace.destinations.backlog(connector, cancel),
-                self._show,
-                lambda error: self.update(problem(error)),
-            )
+        self._job.follow(
+            self._state.version,
+            lambda cancel: self._state.workspace.destinations.backlog(connector, cancel),
+            self._show,
+            lambda error: self.update(problem(error)),
+        )
 
     def _show(self, backlog: Feed | None) -> None:
         if backlog and not backlog.is_empty:

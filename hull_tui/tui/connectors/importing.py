@@ -18,7 +18,7 @@ from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import verdict
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, hint, problem
+from hull_tui.tui.text import advice, block, hint, problem
 from hull_tui.tui.theme import GOOD, KEY, MUTED, WARN
 from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Note
@@ -91,7 +91,7 @@ class ImportDialog(Dialog[bool]):
         connector, settings, run = self._connector, self._connector.settings, self._connector.last_run
         has_run = run is not None and run.status == "ok" and run.mode != "undo" and run.revision == connector.revision
         if connector.status == "setup_required":
-            self._note.say(block(" ".join(["It is not set up yet.", *connector.messages]), WARN))
+            self._note.say(advice(" ".join(["It is not set up yet.", *connector.messages]), WARN))
         elif connector.name in self._state.running.runs:
             self._note.say(block("It is running already.", WARN))
         elif not isinstance(settings, SqlImporter):

@@ -15,12 +15,11 @@ from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.removing import offer_dropping
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import cell, column, dotted, facts, heading, meter, percent
+from hull_tui.tui.text import Facts, cell, column, dotted, heading, meter, percent
 from hull_tui.tui.theme import ACCENT, MUTED, NUMBER
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Split, focus_within
-from hull_tui.tui.widgets.watch import Watch, waiting
 
 _WIDEST_NAME, _BAR_WIDTH = 28, 24
 
@@ -39,14 +38,13 @@ class AttributesTab(Split):
         self._list = Listing("Attributes", "None yet. Press `1`, then `ctrl+r` to import some.", classes="master")
         self._reader = Reader("frame detail")
         self._listing, self._reading = Job(self), Job(self)
-        self._watch = Watch(self, state.workspace.hub.head, lambda: self._listing.start(self._read_all, self._show_all))
         self._attributes: dict[str, Attribute] = {}
 
     def compose(self) -> ComposeResult:
         yield from (self._list, self._reader)
 
     def reload(self) -> None:
-        self._watch.check()
+        self._listing.follow(self.state.head, self._read_all, self._show_all)
 
     def on_listing_moved(self) -> None:
         self.refresh_bindings()
@@ -77,7 +75,7 @@ class AttributesTab(Split):
         return self._attributes.get(self._list.current or "")
 
     def _read_all(self, cancel: Cancel) -> list[Attribute]:
-        with self.state.workspace.hub.session(cancel, on_wait=waiting(self._list.note)) as session:
+        with self.state.workspace.hub.session(cancel, on_wait=self._list.note.tell_of_waiting) as session:
             return [(entity, each) for entity in ENTITIES for each in attribute_summaries(session, entity)]
 
     def _show_all(self, attributes: list[Attribute]) -> None:
@@ -95,7 +93,7 @@ class AttributesTab(Split):
         top: list[RenderableType] = (
             [Text(), heading("Commonest values"), _bars(values, summary.filled)] if values else []
         )
-        self._reader.show(Group(facts(about), *top))
+        self._reader.show(Group(Facts(about), *top))
 
 
 def _name(attribute: Attribute) -> Text:

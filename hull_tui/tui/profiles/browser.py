@@ -15,9 +15,9 @@ from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, dotted, hint, problem
 from hull_tui.tui.widgets.frame import Note, set_title
+from hull_tui.tui.widgets.grid import DataGrid
 from hull_tui.tui.widgets.inputs import Line
 from hull_tui.tui.widgets.panes import Split
-from hull_tui.tui.widgets.watch import Watch, waiting
 
 _PAGE = 100
 
@@ -27,6 +27,7 @@ class Browser(Split):
         "The people and companies in the hub. A search looks in identifiers and names."
         " Moving past the last row turns the page."
     )
+    ENTITY = "users"
     BINDINGS: ClassVar[Bindings] = [
         # With priority, the focus has moved before the next key is handed out, however fast that comes.
         Binding("slash", "search", "Search", priority=True),
@@ -38,14 +39,15 @@ class Browser(Split):
         Binding("escape", "back", "Back", tooltip="Back to the list, and from there to everyone"),
     ]
 
-    def __init__(self, state: State, entity: str) -> None:
+    def __init__(self, state: State) -> None:
         super().__init__(state)
+        entity = self.ENTITY
         self._scope = Scope(entity)
         self._search = Line(placeholder=f"/ Search by {'email' if entity == 'users' else 'domain'}, name or id")
         self._table, self._note, self._view = ProfileTable(), Note(classes="empty"), ProfileView(state)
         self._master = Vertical(self._search, self._note, self._table, classes="frame master")
         self._finding = Job(self)
-        self._watch = Watch(self, state.workspace.hub.head, self._hub_changed)
+        self._head: int | None = None
         self._starts = [0]  # the hull_id before each page up to this one
         self._page = ProfilePage(0, [])
         set_title(self._master, entity.title())
@@ -54,7 +56,10 @@ class Browser(Split):
         yield from (self._master, self._view)
 
     def reload(self) -> None:
-        self._watch.check()
+        if self._head != self.state.head and not self._finding.running:
+            self._head = self.state.head
+            self._view.read()
+            self._find()
 
     def enter(self) -> None:
         self.remove_class("-open")
@@ -69,14 +74,14 @@ class Browser(Split):
     def on_input_changed(self) -> None:
         self._find([0])
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_data_grid_moved(self) -> None:
         self._open()
 
-    def on_data_table_row_selected(self) -> None:
+    def on_data_grid_opened(self) -> None:
         if self._page.rows:
             self._view.enter()
 
-    def on_profile_table_overran(self, message: ProfileTable.Overran) -> None:
+    def on_data_grid_overran(self, message: DataGrid.Overran) -> None:
         if self.check_action("page", (message.step,)):
             self.action_page(message.step, row=0 if message.step > 0 else _PAGE - 1)
 
@@ -120,13 +125,14 @@ class Browser(Split):
     def action_erase(self) -> None:
         self._view.erase()
 
-    def _hub_changed(self) -> None:
-        self._view.read()
-        self._find([0] if self._finding.running else None)
-
     def _find(self, starts: list[int] | None = None, row: int = 0) -> None:
         """Without `starts`, the same page again with the cursor where it is."""
-        hub, scope, search, on_wait = self.state.workspace.hub, self._scope, self._search.value, waiting(self._note)
+        hub, scope, search, on_wait = (
+            self.state.workspace.hub,
+            self._scope,
+            self._search.value,
+            self._note.tell_of_waiting,
+        )
         after = (starts or self._starts)[-1]
         self._finding.start(
             lambda cancel: find_profiles(
@@ -144,7 +150,7 @@ class Browser(Split):
         entity = self._scope.entity
         self._table.list(entity, page.rows)
         if starts:
-            self._table.move_cursor(row=row)
+            self._table.move_to(row, 0)
         first = (len(self._starts) - 1) * _PAGE
         place = f"{first + 1:,}–{first + len(page.rows):,} of {page.total:,}" if page.total > len(page.rows) else ""
         set_title(self._master, dotted(cell(self._scope.title or entity.title(), 40), place or f"{page.total:,}"))
@@ -156,5 +162,9 @@ class Browser(Split):
         self.refresh_bindings()
 
     def _open(self) -> None:
-        rows, index = self._page.rows, self._table.cursor_row
+        rows, index = self._page.rows, self._table.row
         self._view.start_at(self._scope.entity, rows[index] if 0 <= index < len(rows) else None)
+
+
+class AccountBrowser(Browser):
+    ENTITY = "accounts"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rich import get_console
 from rich.console import Group, RenderableType
@@ -110,6 +111,7 @@ def _by(source: Source) -> Text:
     return dotted(source.connector, ago(source.time), style=MUTED)
 
 
+@lru_cache(maxsize=64)  # hundreds of values may have one source
 def _origin(source: Source) -> Text:
     revision, run = source.revision and f"revision {source.revision}", source.run and f"run {source.run}"
     return dotted(cell(source.connector or "hull", 24), revision or "", run or "", instant(source.time), style=MUTED)

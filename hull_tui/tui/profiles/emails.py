@@ -13,7 +13,6 @@ from hull_tui.tui.theme import MUTED, NUMBER
 from hull_tui.tui.widgets.frame import set_title
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Pane
-from hull_tui.tui.widgets.watch import Watch, waiting
 
 _MOST, _WIDEST = 1000, 40
 
@@ -28,20 +27,19 @@ class SharedEmailsTab(Pane):
         super().__init__(state)
         self._list = Listing("Shared emails", "No two external ids share an email. `u` lists the users.", "master")
         self._job = Job(self)
-        self._watch = Watch(self, state.workspace.hub.head, lambda: self._job.start(self._read, self._show))
 
     def compose(self) -> ComposeResult:
         yield self._list
 
     def reload(self) -> None:
-        self._watch.check()
+        self._job.follow(self.state.head, self._read, self._show)
 
     def on_listing_opened(self) -> None:
         if self._list.current:
             self.post_message(ShowProfiles(Scope("users"), self._list.current))
 
     def _read(self, cancel: Cancel) -> list[SharedEmail]:
-        with self.state.workspace.hub.session(cancel, on_wait=waiting(self._list.note)) as session:
+        with self.state.workspace.hub.session(cancel, on_wait=self._list.note.tell_of_waiting) as session:
             return shared_emails(session, _MOST)
 
     def _show(self, emails: list[SharedEmail]) -> None:

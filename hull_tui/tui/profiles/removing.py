@@ -12,7 +12,7 @@ from hull_tui.hub.reading.statistics import AttributeSummary
 from hull_tui.tui.profiles.detail import Link
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, cell, counted, heading
+from hull_tui.tui.text import advice, block, cell, counted, heading
 from hull_tui.tui.theme import WARN
 from hull_tui.tui.widgets.dialog import Confirm, Interruption, Notice
 from hull_tui.workspace.profiles import Erasure
@@ -78,7 +78,7 @@ def _remove(
 
 def _destinations(erasure: Erasure) -> list[Text]:
     sentences = erasure.destinations or ["Nothing has been delivered anywhere."]
-    return _listed("Destinations", [block(each) for each in sentences])
+    return _listed("Destinations", [advice(each) for each in sentences])
 
 
 def _listed(title: str, lines: list[Text]) -> list[Text]:

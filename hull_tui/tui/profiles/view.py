@@ -1,5 +1,6 @@
 """One profile as a list to move in, and the trail of links that led to it."""
 
+from bisect import bisect_right
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -18,13 +19,13 @@ from hull_tui.tui.profiles.removing import offer_erasing
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, hint, instant, problem
+from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.dialog import Notice
 from hull_tui.tui.widgets.frame import Note, set_title
-from hull_tui.tui.widgets.grid import Inspector
+from hull_tui.tui.widgets.inspector import Inspector
 from hull_tui.tui.widgets.listing import Choices
-from hull_tui.tui.widgets.watch import waiting
 
-_EVENTS_AT_A_TIME = 50
+_FIRST_EVENTS, _MOST_EVENTS_AT_A_TIME = 50, 500
 
 
 class ProfileView(Vertical):
@@ -35,6 +36,8 @@ class ProfileView(Vertical):
     )
     BINDINGS: ClassVar[Bindings] = [
         Binding("enter", "open", "Open", tooltip="Open this value's history, or follow this link"),
+        Binding("J", "section(1)", "Next section"),
+        Binding("K", "section(-1)", "Previous section", show=False),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy this value"),
         Binding("escape", "retrace", "Back", tooltip="Back to the previous profile"),
     ]
@@ -48,7 +51,8 @@ class ProfileView(Vertical):
         self._job = Job(self)
         self._found: Profile | None = None
         self._entries: list[Entry] = []
-        self._most_events = _EVENTS_AT_A_TIME
+        self._width = 0  # that they were made for
+        self._most_events = _FIRST_EVENTS
         self._note.say(None)
         set_title(self, "Profile")
 
@@ -70,7 +74,7 @@ class ProfileView(Vertical):
             self._job.drop()
             self._take(None, 0)
             return
-        hub, most_events, on_wait = self._state.workspace.hub, self._most_events, waiting(self._note)
+        hub, most_events, on_wait = self._state.workspace.hub, self._most_events, self._note.tell_of_waiting
         self._job.start(
             lambda cancel: open_profile(hub, target.entity, target.row.hull_id, cancel, on_wait, most_events),
             lambda found: self._take(found, cursor),
@@ -87,7 +91,8 @@ class ProfileView(Vertical):
             offer_erasing(self, self._state, self.target)
 
     def on_resize(self) -> None:
-        self._fill(None)
+        if self._width != self.size.width:
+            self._fill(None)
 
     def on_descendant_focus(self) -> None:
         self._show_titles()
@@ -121,8 +126,16 @@ class ProfileView(Vertical):
                 row = [opens.properties, opens.event, instant(opens.time), opens.source]
                 self.app.push_screen(Inspector(["properties", "event", "time", "source"], row, 0))
             case OlderEvents():
-                self._most_events += _EVENTS_AT_A_TIME
+                self._most_events += min(self._most_events, _MOST_EVENTS_AT_A_TIME)
                 self.read()
+
+    def action_section(self, step: int) -> None:
+        starts = [index + 1 for index, entry in enumerate(self._entries) if entry.is_heading]
+        current = bisect_right(starts, self._choices.highlighted or 1) - 1
+        start = starts[(current + step) % len(starts)]
+        self._choices.highlighted = start - 1  # so that its heading comes to the top
+        self._choices.scroll_to_highlight(top=True)
+        self._choices.highlighted = start
 
     def action_retrace(self) -> None:
         link, cursor = self._trail.pop()
@@ -130,8 +143,7 @@ class ProfileView(Vertical):
 
     def action_copy(self) -> None:
         if entry := self._entry:
-            self.app.copy_to_clipboard(entry.opens.value or "" if isinstance(entry.opens, Past) else entry.text.plain)
-            self.notify("Copied.", timeout=2)
+            copy(self, entry.opens.value or "" if isinstance(entry.opens, Past) else entry.text.plain)
 
     @property
     def _entry(self) -> Entry | None:
@@ -139,7 +151,7 @@ class ProfileView(Vertical):
         return self._entries[index] if index is not None and index < len(self._entries) else None
 
     def _go(self, link: Link | None, cursor: int = 0) -> None:
-        self.target, self._most_events = link, _EVENTS_AT_A_TIME
+        self.target, self._most_events = link, _FIRST_EVENTS
         self.read(cursor)
 
     def _take(self, found: Profile | None, cursor: int | None) -> None:
@@ -152,7 +164,8 @@ class ProfileView(Vertical):
 
     def _fill(self, cursor: int | None) -> None:
         kept, scrolled = self._choices.highlighted, self._choices.scroll_y
-        self._entries = entries(self.target, self._found, self.size.width - 3) if self._found and self.target else []
+        self._width = self.size.width
+        self._entries = entries(self.target, self._found, self._width - 3) if self._found and self.target else []
         self._choices.set_options(Option(each.text, disabled=each.is_heading) for each in self._entries)
         self._choices.scroll_y = scrolled if cursor is None else 0
         if self._entries:

@@ -20,6 +20,7 @@ from hull_tui.tui.theme import FAULT, MUTED, SQL_THEME, WARN
 Completer = Callable[[str, int, bool], Completion]  # text, cursor, whether the user asked
 
 _NAME_WIDTH, _KIND_WIDTH = 32, 16
+_MOST_COLOURED_WORDS = 400  # in a line
 
 
 class Menu(OptionList, can_focus=False):
@@ -48,11 +49,11 @@ class SqlEditor(TextArea):
         Binding("ctrl+o", "edit_outside", "$EDITOR", show=False, tooltip="Open the text in your own editor ($EDITOR)"),
     ]
 
-    def __init__(self, text: str, menu: Menu, completer: Completer) -> None:
+    def __init__(self, text: str, menu: Menu, completer: Completer, language: str | None = "sql") -> None:
         self._fault: tuple[int, int] | None = None
         super().__init__(
             text,
-            language="sql",
+            language=language,
             show_line_numbers=True,
             classes="frame",
             placeholder="SELECT id AS external_id, email FROM users",
@@ -72,13 +73,13 @@ class SqlEditor(TextArea):
         self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
         self.history.checkpoint()
 
-    def mark_fault(self, offset: int | None) -> tuple[int, int] | None:
-        """Underline the word at an offset into the text. Returns its line and column, from 0."""
+    def mark_fault(self, offset: int | None) -> Text:
+        """Underline the word at an offset into the text. Returns a sentence that says where it is."""
         before = self.text[:offset]
         self._fault = None if offset is None else (before.count("\n"), len(before.rpartition("\n")[2]))
         self.notify_style_update()  # drops the lines that are already drawn
         self.refresh()
-        return self._fault
+        return Text(f" Line {self._fault[0] + 1}, column {self._fault[1] + 1}." if self._fault else "", MUTED)
 
     def get_line(self, line_index: int) -> Text:
         # Tabs stay, so that each character keeps its column.
@@ -163,6 +164,13 @@ class SqlEditor(TextArea):
         if self._menu.display:
             self._menu.display = False
             self.refresh_bindings()
+
+    def _build_highlight_map(self) -> None:
+        # Textual colours a wrapped line anew for each of its rows, which on a very long one holds up typing.
+        super()._build_highlight_map()
+        for words in self._highlights.values():
+            if len(words) > _MOST_COLOURED_WORDS:
+                words.clear()
 
     def _type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)

@@ -12,14 +12,12 @@ from textual.containers import Vertical
 from hull_tui.connectors.importer.preview import Preview
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.record import Record
-from hull_tui.tui.text import block, cell, counted, dotted, duration, hint
+from hull_tui.tui.text import block, counted, dotted, duration, hint, piece
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 from hull_tui.tui.widgets.bars import spinner
+from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.frame import Note, set_title
-from hull_tui.tui.widgets.grid import Grid
-
-# The table measures every cell on the event loop, so a very wide result shows fewer rows.
-_MOST_CELLS = 3000
+from hull_tui.tui.widgets.grid import DataGrid
 
 
 class PreviewPane(Vertical):
@@ -34,7 +32,7 @@ class PreviewPane(Vertical):
 
     def __init__(self) -> None:
         super().__init__(classes="frame")
-        self._grid = Grid(header_height=2)
+        self._grid = DataGrid()
         self._notice, self._verdict = Note(classes="notice"), Note(classes="verdict")
         self._preview: Preview | None = None
         self._title = Text("Preview")
@@ -60,15 +58,15 @@ class PreviewPane(Vertical):
 
     def show_rows(self, preview: Preview) -> None:
         self._preview = preview
-        rows = preview.rows[: max(_MOST_CELLS // max(len(preview.columns), 1), 3)]
+        rows = preview.rows
         labels = [
-            cell(f"✗ {number} {reason}", max(self.size.width // 3, 8), BAD) if reason else Text(f"{number:>3}", MUTED)
+            piece(f"✗ {number} {reason}", max(self.size.width // 3, 8), BAD) if reason else (f"{number:>3}", MUTED)
             for number, reason in enumerate(preview.reasons, 1)
         ]
-        roles = [cell(column.role, style=f"not bold {_colour(column.role)}") for column in preview.columns]
+        roles = [piece(column.role, style=_colour(column.role)) for column in preview.columns]
         self._grid.display = True
         self._grid.show([column.name for column in preview.columns], rows, roles, labels)
-        amount = ("first " if preview.truncated or len(rows) < len(preview.rows) else "") + counted(len(rows), "row")
+        amount = ("first " if preview.truncated else "") + counted(len(rows), "row")
         self._title = dotted("Preview", amount, counted(len(preview.columns), "column"), duration(preview.seconds))
         self._notice.say(None if rows else hint("The query ran, and returned no rows."))
         self.remove_class("-stale")
@@ -80,17 +78,16 @@ class PreviewPane(Vertical):
 
     def action_record(self) -> None:
         if self._preview:
-            self.app.push_screen(Record(self._preview, self._grid.cursor_row))
+            self.app.push_screen(Record(self._preview, self._grid.row))
 
     def action_copy_all(self) -> None:
         if self._preview:
             text = io.StringIO()
             names = [column.name for column in self._preview.columns]
             csv.writer(text, lineterminator="\n").writerows([names, *self._preview.rows])
-            self.app.copy_to_clipboard(text.getvalue())
-            self.notify(f"Copied {counted(len(self._preview.rows), 'row')}.", timeout=2)
+            copy(self, text.getvalue(), f"Copied {counted(len(self._preview.rows), 'row')}.")
 
-    def on_data_table_cell_highlighted(self) -> None:
+    def on_data_grid_moved(self) -> None:
         self._show_verdict()
 
     def on_descendant_blur(self) -> None:
@@ -102,7 +99,7 @@ class PreviewPane(Vertical):
     def _show_verdict(self) -> None:
         if not self._preview or self.has_class("-stale"):
             return
-        row, reasons = self._grid.cursor_row, self._preview.reasons
+        row, reasons = self._grid.row, self._preview.reasons
         if self._grid.has_focus and row < len(reasons) and reasons[row]:
             self._verdict.say(block(f"✗ Row {row + 1} would be rejected: {reasons[row]}", BAD))
         else:

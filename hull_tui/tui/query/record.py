@@ -11,7 +11,7 @@ from hull_tui.tui.text import block, hint
 from hull_tui.tui.theme import BAD
 from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Note, set_title
-from hull_tui.tui.widgets.grid import Grid
+from hull_tui.tui.widgets.grid import DataGrid
 
 
 class Record(Dialog[None]):
@@ -25,14 +25,14 @@ class Record(Dialog[None]):
     def __init__(self, preview: Preview, row: int) -> None:
         super().__init__("")
         self._preview, self._row = preview, row
-        self._reason, self._grid = Note(), Grid()
+        self._reason, self._grid = Note(), DataGrid()
 
     def content(self) -> ComposeResult:
         yield from (self._reason, self._grid)
 
     def on_mount(self) -> None:
         self.action_step(0)
-        self._grid.move_cursor(column=1)
+        self._grid.move_to(0, 1)
 
     def action_step(self, step: int) -> None:
         preview = self._preview

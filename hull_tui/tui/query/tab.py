@@ -69,6 +69,9 @@ class QueryTab(ConnectorTab):
         self._editor.move_cursor(self._editor.document.end)
         self._tree.restart()
 
+    def on_unmount(self) -> None:
+        self._job.drop()
+
     def take_values(self) -> None:
         query = self.edit.values()["query"]
         if query.strip() != self._editor.text.strip():
@@ -197,8 +200,7 @@ class QueryTab(ConnectorTab):
                 )
         elif isinstance(error, QueryError) and error.position is not None and typed == self._editor.text:
             indent = len(typed) - len(typed.lstrip())  # settings hold the query without it
-            if place := self._editor.mark_fault(error.position + indent):
-                notice.append(f" Line {place[0] + 1}, column {place[1] + 1}.", MUTED)
+            notice += self._editor.mark_fault(error.position + indent)
         elif self.edit.password:
             notice += hint(" The password that you typed is not used until `ctrl+s` saves it.")
         self._say(notice)

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hull_tui.settings.diff import Change, line_diff, shown
-from hull_tui.tui.text import block, cell, facts, heading
+from hull_tui.tui.text import Facts, block, cell, heading
 from hull_tui.tui.theme import ADDED, BAD, GOOD, MUTED, REMOVED
 
 _CONTEXT_LINES = 3
@@ -15,7 +15,7 @@ _STYLES = {"+": ADDED, "-": REMOVED}
 
 
 def render_changes(changes: Iterable[Change]) -> RenderableType:
-    short: list[tuple[str, RenderableType]] = []
+    short: list[tuple[str, Text | str]] = []
     long: list[RenderableType] = []
     for change in changes:
         if lines := line_diff(change):
@@ -23,7 +23,7 @@ def render_changes(changes: Iterable[Change]) -> RenderableType:
         else:
             old = [] if change.old is None else [cell(shown(change.old), style=BAD), Text(" → ", MUTED)]
             short.append((change.setting, Text.assemble(*old, cell(shown(change.new), style=GOOD))))
-    return Group(*([facts(short)] if short else []), *([Text()] if short and long else []), *long)
+    return Group(*([Facts(short)] if short else []), *([Text()] if short and long else []), *long)
 
 
 def _numbered(lines: list[str]) -> Table:

@@ -20,12 +20,11 @@ from hull_tui.journal.revisions import Revision
 from hull_tui.printable import printable
 from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import Settings
-from hull_tui.settings.parsing import check_name
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.revisions.changes import render_changes
 from hull_tui.tui.state import State
-from hull_tui.tui.state.edit import Edit, database_of
+from hull_tui.tui.state.edit import Edit, check_new_name, database_of
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, heading, hint, problem
 from hull_tui.tui.theme import WARN
@@ -46,9 +45,8 @@ class LeaveDemo(Message):
 def save(node: DOMNode, state: State, edit: Edit, then: Callable[[], None] = lambda: None) -> SettingsError | None:
     """Open the dialog that comes next, or return what the form must show first."""
     try:
-        check_name(edit.name)
-        if not edit.revision and edit.name.casefold() in map(str.casefold, (*state.connectors, *state.segments)):
-            raise SettingsError(f"The name {edit.name} is taken.", "Choose another.", "name")
+        if not edit.revision:
+            check_new_name(edit.name, (*state.connectors, *state.segments))
         settings = edit.settings()
         database = database_of(settings)
         if database and not database.name:

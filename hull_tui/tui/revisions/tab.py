@@ -49,7 +49,6 @@ class RevisionsTab(Pane):
         self._revisions: dict[str, Revision] = {}
         self._marked: Revision | None = None
         self._only = ""  # one of the facets
-        self._version: object = None
 
     def compose(self) -> ComposeResult:
         yield from (self._list, self._reader)
@@ -59,12 +58,12 @@ class RevisionsTab(Pane):
         return self._revisions.get(self._list.current or "")
 
     def reload(self) -> None:
-        settings, name, version = self.state.workspace.settings, self._subject, self.state.version
-        if version != self._version:
-            self._job.poll(
-                lambda _: settings.revisions(name) if name else settings.all_revisions(_MOST_IN_FEED),
-                lambda revisions: self._take(revisions, version),
-            )
+        settings, name = self.state.workspace.settings, self._subject
+        self._job.follow(
+            self.state.version,
+            lambda _: settings.revisions(name) if name else settings.all_revisions(_MOST_IN_FEED),
+            self._take,
+        )
 
     def on_listing_moved(self, message: Listing.Moved) -> None:
         message.stop()
@@ -123,8 +122,7 @@ class RevisionsTab(Pane):
         question = Group(intro, render_changes(changes), *([Text(), sending] if sending else []))
         Confirm(f"Revert to revision {revision.number} of {name}", question, "Revert").ask(self.app, revert)
 
-    def _take(self, revisions: list[Revision], version: object) -> None:
-        self._version = version
+    def _take(self, revisions: list[Revision]) -> None:
         if revisions != list(self._revisions.values()) or not revisions:
             self._revisions = {f"{each.name} {each.number}": each for each in revisions}
             self._show_list()

@@ -14,6 +14,7 @@ from hull_tui.settings.model import Segment
 from hull_tui.tui.connectors.sending import offer_sending
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
+from hull_tui.tui.revisions.removing import offer_deleting, offer_discarding
 from hull_tui.tui.revisions.saving import save
 from hull_tui.tui.revisions.tab import RevisionsTab
 from hull_tui.tui.segments.condition import ConditionTab
@@ -21,17 +22,15 @@ from hull_tui.tui.segments.naming import NameSegment
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, cell, counted, dotted, hint, mark
+from hull_tui.tui.text import cell, counted, dotted, hint, mark
 from hull_tui.tui.theme import ACCENT, BAD, MUTED, WARN
 from hull_tui.tui.widgets.bars import Tabs
-from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.frame import Note
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Deck, Pane, Split
-from hull_tui.tui.widgets.watch import Watch
+from hull_tui.tui.widgets.tabs import Tab, tab_bindings
 from hull_tui.workspace.segments import SegmentStatus
 
-_TABS = {"Condition": "c", "Revisions": "r"}
 _WELCOME = """
 A segment is the users or accounts that meet a condition, such as plan = 'team'. It stays current as data arrives.
 
@@ -48,17 +47,14 @@ class SegmentsArea(Split):
         "A segment is the users or accounts that meet a condition. Outgoing connectors can filter on it."
         " One marked ✗ cannot be evaluated, and keeps its members until it can."
     )
+    TABS: ClassVar = {"Condition": Tab("c", ConditionTab), "Revisions": Tab("r", RevisionsTab)}
     BINDINGS: ClassVar[Bindings] = [
         Binding("ctrl+s", "save", "Save", tooltip="Save the segment as a revision"),
         Binding("n", "new", "New", tooltip="Add a new segment"),
         Binding("m", "members", "Members", tooltip="Browse the segment's members"),
         Binding("s", "send", "Send to…", tooltip="Send the members to a destination"),
         Binding("d", "remove", "Delete", tooltip="Delete the segment"),
-        Binding("ctrl+t,right_square_bracket,left_square_bracket", "next_tab", "Next tab"),
-        *(
-            Binding(key, f"tab({title!r})", title, show=False, tooltip=f"Open the {title} tab")
-            for title, key in _TABS.items()
-        ),
+        *tab_bindings(TABS),
         Binding("f8", "discard", "Discard", tooltip="Discard the unsaved changes"),
     ]
 
@@ -66,18 +62,19 @@ class SegmentsArea(Split):
         super().__init__(state)
         self._new: dict[str, Edit] = {}  # those that have never been saved
         self._list = Listing("Segments", "None yet. `n` adds one.", classes="master")
-        self._tabs, self._note, self._deck = Tabs(_TABS), Note(), Deck()
-        self._title = next(iter(_TABS))
+        self._tabs, self._note, self._deck = Tabs({title: tab.key for title, tab in self.TABS.items()}), Note(), Deck()
+        self._title = next(iter(self.TABS))
         self._statuses: dict[str, SegmentStatus] = {}
         self._counting = Job(self)
-        self._watch = Watch(self, lambda: (state.workspace.hub.head(), state.segments), self._count)
 
     def compose(self) -> ComposeResult:
         yield self._list
         yield Container(self._tabs, self._note, self._deck, classes="detail")
 
     def reload(self) -> None:
-        self._watch.check()
+        state = self.state
+        news = state.head, state.segments, [each.revision for each in state.connectors.values()]
+        self._counting.follow(news, state.workspace.segments.statuses, self._take_statuses)
         self._show_list()
 
     def at_stake(self) -> list[str]:
@@ -100,7 +97,7 @@ class SegmentsArea(Split):
             return edit is not None and (edit.unsaved or not edit.revision)
         if action == "remove" and self.has_class("-open"):
             return False
-        if action in ("members", "send", "remove", "next_tab") or parameters == ("Revisions",):
+        if action in ("members", "send", "remove", "step") or parameters == ("Revisions",):
             return edit is not None and edit.revision > 0
         return edit is not None if action == "tab" else super().check_action(action, parameters)
 
@@ -108,8 +105,8 @@ class SegmentsArea(Split):
         if pane := await self._show_tab(title):
             pane.enter()
 
-    async def action_next_tab(self) -> None:
-        await self.action_tab(next(title for title in _TABS if title != self._title))
+    async def action_step(self, _step: int) -> None:
+        await self.action_tab(next(title for title in self.TABS if title != self._title))
 
     def action_new(self) -> None:
         async def begin(name: str | None) -> None:
@@ -125,16 +122,12 @@ class SegmentsArea(Split):
             self.notify(printable(str(error)), severity="error", markup=False)
 
     def action_discard(self) -> None:
-        def discard() -> None:
-            edit.discard()
-            if self._new.pop(edit.name, None):
+        def forget_if_new() -> None:
+            if edit and self._new.pop(edit.name, None):
                 self.enter()
-            self.state.refresh()
 
-        if found := self._edit:
-            edit = found
-            question = block(f"Lose what you have not saved of {edit.name}?")
-            Confirm("Discard changes", question, "Discard", danger=True).ask(self.app, discard)
+        if edit := self._edit:
+            offer_discarding(self, self.state, edit, forget_if_new)
 
     def action_members(self) -> None:
         if (edit := self._edit) and isinstance(edit.saved, Segment):
@@ -145,16 +138,8 @@ class SegmentsArea(Split):
             offer_sending(self, Replay(segment=self._edit.name), self._edit.name)
 
     def action_remove(self) -> None:
-        def removed(_: object) -> None:
-            edit.discard()
-            self.state.refresh()
-
-        if not (found := self._edit):
-            return
-        edit, settings = found, self.state.workspace.settings
-        question = block(f"Delete {edit.name}? Its members leave it but stay in the hub, and its revisions are kept.")
-        dialog = Confirm("Delete segment", question, "Delete", danger=True)
-        dialog.ask(self.app, lambda: Job(self).start(lambda _: settings.remove(edit.name), removed))
+        if self._edit:
+            offer_deleting(self, self.state, self._edit)
 
     @property
     def _edit(self) -> Edit | None:
@@ -163,12 +148,9 @@ class SegmentsArea(Split):
     def _edits(self) -> dict[str, Edit]:
         return {name: self.state.edit(name) for name in self.state.segments} | self._new
 
-    def _count(self) -> None:
-        def take(statuses: list[SegmentStatus]) -> None:
-            self._statuses = {each.name: each for each in statuses}
-            self._show_list()
-
-        self._counting.start(self.state.workspace.segments.statuses, take)
+    def _take_statuses(self, statuses: list[SegmentStatus]) -> None:
+        self._statuses = {each.name: each for each in statuses}
+        self._show_list()
 
     def _show_list(self) -> None:
         arrived = [name for name, edit in self._new.items() if edit.revision and name in self.state.segments]

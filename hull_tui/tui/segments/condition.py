@@ -29,7 +29,6 @@ from hull_tui.tui.widgets.bars import spinner
 from hull_tui.tui.widgets.frame import Note, set_title
 from hull_tui.tui.widgets.inputs import Line, Options
 from hull_tui.tui.widgets.panes import Pane
-from hull_tui.tui.widgets.watch import Watch, waiting
 
 PAUSE_SECONDS = 0.2
 _SAMPLE = 50
@@ -37,8 +36,7 @@ _SAMPLE = 50
 
 class ConditionEditor(SqlEditor):
     def __init__(self, text: str, menu: Menu, completer: Completer) -> None:
-        super().__init__(text, menu, completer)
-        self.language = None  # its grammar knows only whole statements
+        super().__init__(text, menu, completer, language=None)  # the grammar knows only whole statements
         self.highlight_cursor_line = False  # it would paint over the colours of get_line
         self.placeholder = "plan = 'team' AND account.country = 'FR'"
 
@@ -70,7 +68,7 @@ class ConditionTab(Pane):
         self._notice, self._table = Note(classes="notice"), ProfileTable()
         self._members = Vertical(self._notice, self._table, classes="frame members")
         self._counting, self._describing = Job(self), Job(self)
-        self._watch = Watch(self, state.workspace.hub.head, self._hub_changed)
+        self._head: int | None = None
         self._pause: Timer | None = None
         self._views: Views = {}
         self._sample = "users", ProfilePage(0, [])
@@ -86,11 +84,17 @@ class ConditionTab(Pane):
         self._editor.move_cursor(self._editor.document.end)
         self._show_title()
 
+    def on_unmount(self) -> None:
+        self._counting.drop()
+
     def enter(self) -> None:
+        self.reload()  # or the next key would edit, and so bring back, what has been discarded
         self.screen.set_focus(self._editor)
 
     def reload(self) -> None:
-        self._watch.check()
+        if self._head != self.state.head and not self._counting.running:
+            self._head = self.state.head
+            self._hub_changed()
         self._show_title()
         if self._generation != self._edit.generation:
             self._generation, values = self._edit.generation, self._edit.values()
@@ -98,7 +102,7 @@ class ConditionTab(Pane):
             with self._description.prevent(Line.Changed):
                 self._description.put(values["description"])
             if values["where"].strip() != self._editor.text.strip():
-                self._editor.replace(values["where"], (0, 0), self._editor.document.end)
+                self._editor.rewrite(values["where"])
             self.action_count()
 
     def on_text_area_changed(self) -> None:
@@ -123,12 +127,10 @@ class ConditionTab(Pane):
     def on_option_list_option_selected(self) -> None:
         self._editor.action_accept()
 
-    def on_data_table_row_selected(self) -> None:
+    def on_data_grid_opened(self) -> None:
         entity, page = self._sample
         if page.rows:
-            self.post_message(
-                ShowProfiles(Scope(entity, "One profile", only=page.rows[self._table.cursor_row].hull_id))
-            )
+            self.post_message(ShowProfiles(Scope(entity, "One profile", only=page.rows[self._table.row].hull_id)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "stop" or (self._counting.running and self._counting.seconds > 0.5)
@@ -139,7 +141,7 @@ class ConditionTab(Pane):
     def action_count(self) -> None:
         if self._pause:
             self._pause.stop()
-        typed, segments, on_wait = self._editor.text, self.state.workspace.segments, waiting(self._notice)
+        typed, segments, on_wait = self._editor.text, self.state.workspace.segments, self._notice.tell_of_waiting
         if not typed.strip():
             self._say(hint("Write a condition above, and those who meet it appear here. `ctrl+space` lists the names."))
             return
@@ -179,10 +181,7 @@ class ConditionTab(Pane):
         self.refresh_bindings()
 
     def _show_error(self, error: HullError) -> None:
-        notice = problem(error)
-        if isinstance(error, QueryError) and (place := self._editor.mark_fault(error.position)):
-            notice.append(f" Line {place[0] + 1}, column {place[1] + 1}.", MUTED)
-        self._say(notice)
+        self._say(problem(error) + self._editor.mark_fault(error.position if isinstance(error, QueryError) else None))
 
     def _say(self, notice: Text) -> None:
         """The last members stay, dimmed, so that a typing mistake does not empty the screen."""

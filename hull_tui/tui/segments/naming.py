@@ -7,7 +7,7 @@ from textual.containers import HorizontalGroup
 from textual.widgets import Label
 
 from hull_tui.errors import SettingsError
-from hull_tui.settings.parsing import check_name
+from hull_tui.tui.state.edit import check_new_name
 from hull_tui.tui.text import problem
 from hull_tui.tui.widgets.dialog import Dialog
 from hull_tui.tui.widgets.frame import Note
@@ -20,7 +20,7 @@ class NameSegment(Dialog[str]):
 
     def __init__(self, taken: Iterable[str]) -> None:
         super().__init__("New segment")
-        self._taken = {name.casefold() for name in taken}
+        self._taken = list(taken)
         self._note = Note()
         self._note.say(None)
 
@@ -31,9 +31,7 @@ class NameSegment(Dialog[str]):
     def on_input_submitted(self, event: Line.Submitted) -> None:
         name = event.value.strip()
         try:
-            check_name(name)
-            if name.casefold() in self._taken:
-                raise SettingsError(f"The name {name} is taken.", "Choose another.")
+            check_new_name(name, self._taken)
         except SettingsError as error:
             self._note.say(problem(error))
         else:

@@ -1,5 +1,6 @@
 """What all areas know of the open workspace, kept current whoever changes it."""
 
+import time
 from hashlib import sha256
 
 from textual.dom import DOMNode
@@ -9,13 +10,16 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.model import Segment, Settings
-from hull_tui.tui.state.edit import Draft, Edit
+from hull_tui.tui.state.drafts import Draft
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.state.running import Running
 from hull_tui.tui.state.scheduling import WatchedScheduler
 from hull_tui.workspace import Workspace
 
-Reading = tuple[object, list[Connector], dict[str, Revision]]
+Reading = tuple[object, int, list[Connector], dict[str, Revision]]
+
+_TRUSTED_SECONDS = 15  # time alone changes some advice
 
 
 class State:
@@ -24,12 +28,14 @@ class State:
         self.connectors: dict[str, Connector] = {}
         self.segments: dict[str, Revision] = {}  # the newest of each
         self.version: object = None  # differs once any process has changed anything
-        self.loaded = False
+        self.head = 0  # the hub's newest commit. Opening the hub keeps others out, so panes do so only when it moves
+        self.readings = 0  # goes up whenever the journal is worth reading again
         self.running = Running(owner, workspace, self.refresh)
         self.refreshed: Signal[None] = Signal(owner, "refreshed")
         self._owner = owner
         self._drafts: dict[str, Draft] = {}
         self._reading = Job(owner)
+        self._read_at = 0.0
 
     def edit(self, name: str) -> Edit:
         """Of a connector or a segment."""
@@ -38,20 +44,24 @@ class State:
     def tick(self) -> None:
         self.write_drafts()
         if not self._reading.running:
-            self.refresh()
+            self._reading.start(self._read_if_due, self._take)
 
     def refresh(self) -> None:
         self._reading.start(self._read, self._take)
 
     def write_drafts(self) -> None:
         for draft in self._drafts.values():
+            was_failing = draft.failing
             try:
                 draft.write()
             except OSError as error:
-                self._owner.app.notify(f"Cannot keep your draft: {error.strerror}.", severity="warning", markup=False)
+                if not was_failing:
+                    warning = f"Cannot keep your draft: {error.strerror}."
+                    self._owner.app.notify(warning, severity="warning", markup=False)
 
     def at_stake(self) -> list[str]:
         """What quitting would stop or lose. Other edits are kept as drafts."""
+        self.write_drafts()
         runs = [f"{run.noun} of {name} is under way. Quitting cancels it." for name, run in self.running.runs.items()]
         return runs + [
             f"The {label} typed for {name} is not saved."
@@ -60,10 +70,22 @@ class State:
         ]
 
     def _read(self, _: Cancel) -> Reading:
-        return self.workspace.version(), self.workspace.connectors(), self.workspace.settings.current()
+        workspace = self.workspace
+        return workspace.version(), workspace.hub.head(), workspace.connectors(), workspace.settings.current()
 
-    def _take(self, reading: Reading) -> None:
-        self.version, connectors, current = reading
+    def _read_if_due(self, cancel: Cancel) -> Reading | None:
+        # The process of a run may die, which changes nothing in the journal until a reading notices.
+        any_running = any(each.last_run and not each.last_run.finished for each in self.connectors.values())
+        is_old = time.monotonic() - self._read_at > _TRUSTED_SECONDS
+        return self._read(cancel) if any_running or is_old or self.workspace.version() != self.version else None
+
+    def _take(self, reading: Reading | None) -> None:
+        if reading:
+            self._update(reading)
+        self.refreshed.publish(None)
+
+    def _update(self, reading: Reading) -> None:
+        self.version, self.head, connectors, current = reading
         self.connectors = {each.name: each for each in connectors}
         self.segments = {}
         for each in connectors:
@@ -72,10 +94,10 @@ class State:
             if isinstance(revision.settings, Segment):
                 self.segments[name] = revision
                 self._follow(name, sha256(name.encode()).hexdigest()[:24], revision.settings, revision.number)
-        if not self.loaded:
+        if not self.readings:
             self._owner.run_worker(WatchedScheduler(self._owner, self.workspace, self.running).keep_running())
-        self.loaded = True
-        self.refreshed.publish(None)
+        self.readings += 1
+        self._read_at = time.monotonic()
 
     def _follow(self, name: str, file: str, settings: Settings, revision: int) -> None:
         # The name of something deleted may come back as another kind.

@@ -1,14 +1,13 @@
-"""A connector's unsaved changes, shared by its tabs and kept as a draft between launches."""
+"""The unsaved changes of a connector or a segment, shared by its tabs."""
 
-import json
-from contextlib import suppress
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from pathlib import Path
 
-from hull_tui.settings.declaration import declared, flatten
+from hull_tui.errors import SettingsError
+from hull_tui.settings.declaration import flatten
 from hull_tui.settings.diff import shown
 from hull_tui.settings.model import Database, Settings
-from hull_tui.settings.parsing import parse
+from hull_tui.settings.parsing import check_name, parse
 
 _MOST_REMEMBERED = 50
 
@@ -75,60 +74,10 @@ class Edit:
         self.generation += 1
 
 
-class Draft:
-    """The file that keeps an edit. It never holds a password."""
-
-    def __init__(self, path: Path, edit: Edit) -> None:
-        self.edit = edit
-        self._path = path
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # none, or a damaged one
-            kept = json.loads(path.read_text("utf-8"))
-            for key, text in kept["changes"].items():
-                edit.set(key, text)
-            edit.live_preview = bool(kept["live_preview"])
-            if edit.unsaved:
-                edit.base = int(kept["base"])
-            edit.history = {query: datetime.fromisoformat(time).isoformat() for query, time in kept["history"].items()}
-        self._written = self._content()
-
-    def write(self) -> None:
-        content = self._content()
-        if content == self._written:
-            return
-        self._written = content
-        if not content:
-            self._path.unlink(missing_ok=True)
-            return
-        self._path.parent.mkdir(exist_ok=True)
-        partial = self._path.with_suffix(".partial")
-        partial.write_text(content, "utf-8")
-        partial.replace(self._path)
-
-    def left_out(self) -> list[str]:
-        """The labels of what was typed, and is not in the file."""
-        labels = {each.key: each.label for each in declared(type(self.edit.saved))}
-        unkept = [labels[key] for key, text in self.edit.changes.items() if self._may_hold_password(key, text)]
-        return ["password", *unkept] if self.edit.password else unkept
-
-    def _content(self) -> str:
-        edit = self.edit
-        changes = {key: text for key, text in edit.changes.items() if not self._may_hold_password(key, text)}
-        if not changes and edit.live_preview and not edit.history:
-            return ""
-        return json.dumps(
-            {"base": edit.base, "changes": changes, "live_preview": edit.live_preview, "history": edit.history}
-        )
-
-    def _may_hold_password(self, key: str, text: str) -> bool:
-        """People type connection URLs, and passwords, into the wrong field."""
-        setting = next(each for each in declared(type(self.edit.saved)) if each.key == key)
-        if getattr(setting.reader, "multiline", False):
-            return False
-        try:
-            setting.reader.read(text)
-        except ValueError:
-            return True
-        return key.endswith("_env") or (key != "url" and "://" in text)
+def check_new_name(name: str, taken: Iterable[str]) -> None:
+    check_name(name)
+    if name.casefold() in map(str.casefold, taken):
+        raise SettingsError(f"The name {name} is taken.", "Choose another.", "name")
 
 
 def database_of(settings: Settings) -> Database | None:

@@ -13,11 +13,12 @@ from textual.dom import DOMNode
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import HullError
-from hull_tui.printable import printable
+from hull_tui.tui.text import advice
 
 Result = TypeVar("Result")
 
 _STOP_SECONDS = 3
+_NOTHING = object()
 _threads: dict[threading.Thread, Cancel] = {}
 
 
@@ -29,6 +30,7 @@ class Job:
         self._cancel: Cancel | None = None
         self._started = 0.0
         self._last_complaint = ""
+        self._news: object = _NOTHING
 
     @property
     def running(self) -> bool:
@@ -66,10 +68,17 @@ class Job:
         _threads[thread] = cancel
         thread.start()
 
-    def poll(self, work: Callable[[Cancel], Result], done: Callable[[Result], object]) -> None:
-        """For work that is repeated anyway: a slow turn is left to finish."""
-        if not self.running:
-            self.start(work, done)
+    def follow(
+        self,
+        news: object,
+        work: Callable[[Cancel], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[HullError], object] | None = None,
+    ) -> None:
+        """For a pane's `reload`: the work is done again once `news` differs, and a slow turn is left to finish."""
+        if news != self._news and not self.running:
+            self.start(work, done, failed)
+            self._news = news
 
     def stand_for(self, cancel: Cancel) -> None:
         """Time and interrupt work that has a thread already."""
@@ -83,12 +92,12 @@ class Job:
     def drop(self) -> None:
         """Stop the work, and hear no more of it."""
         self.interrupt()
-        self._cancel = None
+        self._cancel, self._news = None, _NOTHING
 
     def _complain(self, error: HullError) -> None:
         if str(error) != self._last_complaint:
             self._last_complaint = str(error)
-            self._owner.app.notify(printable(str(error)), severity="error", markup=False, timeout=10)
+            self._owner.app.notify(advice(str(error)).plain, severity="error", markup=False, timeout=10)
 
 
 def stop_all() -> None:

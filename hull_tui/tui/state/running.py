@@ -14,7 +14,7 @@ from hull_tui.hub.reading.feed import Replay
 from hull_tui.journal.runs import Run, RunMode
 from hull_tui.printable import printable
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block
+from hull_tui.tui.text import advice, block, counted
 from hull_tui.tui.widgets.dialog import Interruption
 from hull_tui.workspace import Workspace
 
@@ -92,7 +92,7 @@ class Running:
             outcome = "the rest was not sent." if active.noun == "Delivery" else "nothing was changed."
             self._tell(name, outcome, f"{active.noun} cancelled")
         elif run.status == "held":
-            question = Text.assemble(block(f"{name} changed nothing.\n\n"), block(run.error))
+            question = Text.assemble(block(f"{name} changed nothing.\n\n"), advice(run.error))
             dialog = Interruption("This run looks like a mistake", question, "Import anyway", danger=True)
             dialog.ask(self._owner.app, lambda: self.start(name, run.mode, force=True))
         else:
@@ -104,7 +104,7 @@ class Running:
             self.report_failure(active.noun, f"{name}: {error}")
 
     def report_failure(self, noun: str, error: str) -> None:
-        message = printable(error[:400])
+        message = advice(error[:400]).plain
         self._owner.app.notify(message, title=f"{noun} failed", severity="error", markup=False, timeout=10)
 
     def _tell(self, name: str, news: str, title: str) -> None:
@@ -123,4 +123,8 @@ def counts_of_note(run: Run) -> dict[str, int]:
 
 
 def counts(run: Run) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts_of_note(run).items())
+    """Such as "5 read, 1 created", or "1 user, 2 events"."""
+    return ", ".join(
+        counted(count, name.removesuffix("s")) if name.endswith("s") else f"{count:,} {name}"
+        for name, count in counts_of_note(run).items()
+    )

@@ -1,6 +1,7 @@
 """Titled boxes."""
 
 from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -11,12 +12,18 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.text import hint
+
+_titles: WeakKeyDictionary[Widget, tuple[Text, Text | None]] = WeakKeyDictionary()
 
 
 def set_title(widget: Widget, title: Text | str, subtitle: Text | None = None) -> None:
     """A plain string in a border would be read as markup."""
-    widget.border_title = Content.from_rich_text(Text.assemble(title))
-    widget.border_subtitle = Content.from_rich_text(subtitle) if subtitle else None
+    titles = Text.assemble(title), subtitle or None
+    if _titles.get(widget) != titles:  # setting one draws the whole widget again
+        _titles[widget] = titles
+        widget.border_title = Content.from_rich_text(titles[0])
+        widget.border_subtitle = Content.from_rich_text(subtitle) if subtitle else None
 
 
 class Card(Static):
@@ -48,3 +55,7 @@ class Note(Static):
         self.display = bool(text)
         if (text or "") != self.content:  # an update lays the whole screen out again
             self.update(text or "")
+
+    def tell_of_waiting(self) -> None:
+        """An `on_wait` for a job's thread."""
+        self.call_later(self.say, hint("The hub is busy with another run. This carries on as soon as that is done."))

@@ -12,8 +12,12 @@ from textual.widgets.option_list import Option
 
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import hint
+from hull_tui.tui.typeahead import KeysInOrder
+from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.frame import Note, set_title
 from hull_tui.tui.widgets.inputs import Line
+
+_CURSOR_KEYS = ("up", "down", "j", "k")
 
 
 class Choices(OptionList):
@@ -43,6 +47,7 @@ class Listing(Vertical):
         """With `follow`, a cursor on the last entry stays on the last as more arrive."""
         super().__init__(classes=f"frame {classes}")
         self.current: str | None = None
+        self._announced: str | None = None
         self._title, self._empty, self._follow = title, empty, follow
         self._entries: dict[str, Text] | None = None
         self._shown: list[str] = []
@@ -87,9 +92,11 @@ class Listing(Vertical):
 
     def _note_move(self) -> None:
         index = self._choices.highlighted
-        current = None if index is None else self._shown[index]
-        if current != self.current:
-            self.current = current
+        self.current = None if index is None else self._shown[index]
+        # While a key is held down, drawing the detail of each entry on the way would leave the cursor far behind.
+        moves_on = isinstance(self.app, KeysInOrder) and self.app.next_key in _CURSOR_KEYS and self._choices.has_focus
+        if self.current != self._announced and not (moves_on and len(self._shown) > 1):
+            self._announced = self.current
             self.post_message(self.Moved())
 
     def on_resize(self) -> None:
@@ -136,5 +143,4 @@ class Listing(Vertical):
 
     def action_copy(self) -> None:
         if self._entries and self.current:
-            self.app.copy_to_clipboard(self._entries[self.current].plain)
-            self.notify("Copied.", timeout=2)
+            copy(self, self._entries[self.current].plain)

@@ -1,5 +1,6 @@
 """What areas and tabs are made of."""
 
+import asyncio
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -8,8 +9,11 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widget import AwaitMount, Widget
 
-from hull_tui.tui.keys import Bindings
+from hull_tui.tui.keys import Bindings, applies
 from hull_tui.tui.state import State
+
+_LOOKS, _LOOK_SECONDS = 20, 0.05
+_MOST_KEPT = 6  # a hidden pane still costs its share of every change of style
 
 
 class Pane(Container):
@@ -36,8 +40,23 @@ class Pane(Container):
         """What it holds that quitting would lose."""
         return []
 
+    def perform_when_ready(self, action: str) -> None:
+        """A pane that has just come into view may still be reading what the action applies to."""
+
+        async def perform() -> None:
+            for _ in range(_LOOKS):
+                if not self.has_focus_within:  # the user has gone on
+                    return
+                if applies(self, action):
+                    await self.app.run_action(action, self)
+                    return
+                await asyncio.sleep(_LOOK_SECONDS)
+            self.notify("That does not apply to what is chosen here.", timeout=3)
+
+        self.run_worker(perform())
+
     def _reload_if_on_view(self) -> None:
-        if self.is_attached and self.state.loaded and all(node.display for node in self.ancestors_with_self):
+        if self.is_attached and self.state.readings and all(node.display for node in self.ancestors_with_self):
             self.reload()
 
 
@@ -62,7 +81,7 @@ class Split(Pane):
 
 
 class Deck(Container):
-    """Shows one pane of several. Each is built when first asked for, and then keeps its place."""
+    """Shows one pane of several. Each is built when first asked for, and the latest few keep their place."""
 
     def __init__(self, classes: str = "") -> None:
         super().__init__(classes=classes)
@@ -73,7 +92,9 @@ class Deck(Container):
         if key not in self._panes:
             pane = build()
             self._panes[key] = pane, self.mount(pane)
-        pane, mounted = self._panes[key]
+        pane, mounted = self._panes[key] = self._panes.pop(key)
+        if len(self._panes) > _MOST_KEPT:
+            self._panes.pop(next(iter(self._panes)))[0].remove()
         self.current = pane
         for each, _ in self._panes.values():
             each.display = each is pane

@@ -1,8 +1,10 @@
 """A row of tabs above the current one."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 
@@ -14,13 +16,14 @@ from hull_tui.tui.widgets.panes import Deck, Pane
 @dataclass(frozen=True)
 class Tab:
     key: str  # a letter of its title
-    build: Callable[..., Pane]
+    pane: type[Pane]
     only_for: type = object  # a kind of settings
 
 
-def tab_bindings(tabs: Mapping[str, Tab]) -> Iterator[Binding]:
-    yield Binding("ctrl+t,right_square_bracket", "step(1)", "Next tab")
-    yield Binding("left_square_bracket", "step(-1)", "Previous tab", show=False)
+def tab_bindings(tabs: Mapping[str, Tab], brackets: bool = True) -> Iterator[Binding]:
+    yield Binding("ctrl+t,right_square_bracket" if brackets else "ctrl+t", "step(1)", "Next tab")
+    if brackets:
+        yield Binding("left_square_bracket", "step(-1)", "Previous tab", show=False)
     for title, tab in tabs.items():
         yield Binding(tab.key, f"tab({title!r})", title, show=False, tooltip=f"Open the {title} tab")
 
@@ -44,16 +47,34 @@ class Tabbed(Pane):
     def reload(self) -> None:
         self._bar.mark(self.tab, self.caption)
 
-    def neighbour(self, step: int) -> str:
-        titles = list(self.tabs)
-        return titles[(titles.index(self.tab) + step) % len(titles)]
-
     async def show_tab(self, title: str) -> Pane:
         self.tab = title
         self.reload()
-        return await self._deck.show(title, lambda: self.tabs[title].build(self.state, *self._arguments))
+        return await self._deck.show(title, lambda: self.tabs[title].pane(self.state, *self._arguments))
 
     async def action_tab(self, title: str) -> Pane:
         tab = await self.show_tab(title)
         tab.enter()
         return tab
+
+    async def action_step(self, step: int) -> None:
+        titles = list(self.tabs)
+        await self.action_tab(titles[(titles.index(self.tab) + step) % len(titles)])
+
+
+class TabbedArea(Tabbed):
+    """An area that is nothing but its tabs."""
+
+    TABS: ClassVar[Mapping[str, Tab]]
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state, self.TABS)
+
+    @on(events.Mount)
+    async def _show_first_tab(self) -> None:
+        # While mounting, so that it is there to take the focus before the next key.
+        await self.show_tab(self.tab)
+
+    def enter(self) -> None:
+        if self._deck.current:
+            self._deck.current.enter()

@@ -12,6 +12,7 @@ from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block, hint
 from hull_tui.tui.theme import ACCENT
+from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.dialog import Dialog
 
 _BYTES = 32
@@ -45,8 +46,7 @@ class NewSecret(Dialog[str]):
         )
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._secret)
-        self.notify("Copied.", timeout=2)
+        copy(self, self._secret)
 
     def action_use(self) -> None:
         self.answer(self._secret)

@@ -25,7 +25,14 @@ class ConnectorTab(Pane):
         self.edit.message = self.edit.message or message
         self.post_message(self.SaveWanted())
 
+    def enter(self) -> None:
+        self._catch_up()  # or the next key would edit, and so bring back, what has been discarded
+        super().enter()
+
     def reload(self) -> None:
+        self._catch_up()
+
+    def _catch_up(self) -> None:
         if self._generation != self.edit.generation:
             self._generation = self.edit.generation
             self.take_values()

@@ -13,8 +13,9 @@ from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, facts, hint
+from hull_tui.tui.text import Facts, block, hint
 from hull_tui.tui.theme import ACCENT, GOOD, WARN
+from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.frame import Card, Scroll
 
 _HOW = """\
@@ -41,12 +42,13 @@ class CredentialsTab(ConnectorTab):
         yield Scroll(self._credentials, self._how)
 
     def reload(self) -> None:
-        self._job.poll(lambda _: self.state.workspace.settings.has_secret(self.edit.name, self.edit.saved), self._show)
+        edit, configuration = self.edit, self.state.workspace.settings
+        news = self.state.readings, edit.generation, edit.unsaved
+        self._job.follow(news, lambda _: configuration.has_secret(edit.name, edit.saved), self._show)
 
     def action_copy(self) -> None:
         if connector := self.connector:
-            self.app.copy_to_clipboard(connector.id)
-            self.notify("Copied.", timeout=2)
+            copy(self, connector.id)
 
     def action_generate(self) -> None:
         offer_secret(self.app, self.edit, lambda: self.ask_to_save("Set a new secret"))
@@ -60,5 +62,5 @@ class CredentialsTab(ConnectorTab):
             secret = block(f"from the variable {variable}")
         else:
             secret = Text("in the keyring", GOOD) if stored else Text("none yet, so every request is refused", WARN)
-        rows = facts([("App id", Text(connector.id, f"bold {ACCENT}")), ("Secret", secret)])
+        rows = Facts([("App id", Text(connector.id, f"bold {ACCENT}")), ("Secret", secret)])
         self._credentials.update(Group(rows, hint("\n`y` copy the id   `g` generate a secret")))

@@ -17,10 +17,10 @@ from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import block, counted, dotted, facts, hint, problem
+from hull_tui.tui.text import Facts, block, counted, dotted, hint, problem
 from hull_tui.tui.theme import BAD, GOOD, MUTED
 from hull_tui.tui.widgets.frame import Card, Scroll, set_title
-from hull_tui.tui.widgets.grid import Grid
+from hull_tui.tui.widgets.grid import DataGrid
 
 
 class DeliveryTab(ConnectorTab):
@@ -33,13 +33,11 @@ class DeliveryTab(ConnectorTab):
     def __init__(self, state: State, name: str) -> None:
         super().__init__(state, name)
         self._target, self._backlog, self._rights = Card("Destination"), Backlog(state), Card("Permissions")
-        self._columns = Grid(by_row=True, widest=63)
-        self._columns.add_class("frame")
+        self._columns = DataGrid(by_row=True, widest=63, classes="frame")
         self._rights.display = self._columns.display = isinstance(self.edit.saved, PostgresExporter)
         self.set_class(self._columns.display, "-mapped")
         self._checking, self._mapping = Job(self), Job(self)
         self._revision = 0
-        self._version: object = None
         self._map: list[tuple[str, str, str]] | None = None
 
     def compose(self) -> ComposeResult:
@@ -54,10 +52,11 @@ class DeliveryTab(ConnectorTab):
             self._show_target(connector)
             self.action_check()
         settings, destinations = connector.settings, self.state.workspace.destinations
-        if isinstance(settings, PostgresExporter) and self._version != self.state.version and not self._mapping.running:
-            self._version = self.state.version
-            self._mapping.start(
-                lambda cancel: destinations.column_map(connector.name, settings, cancel), self._show_map
+        if isinstance(settings, PostgresExporter):
+            self._mapping.follow(
+                self.state.version,
+                lambda cancel: destinations.column_map(connector.name, settings, cancel),
+                self._show_map,
             )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -89,7 +88,7 @@ class DeliveryTab(ConnectorTab):
         if isinstance(settings, Webhook):
             rows.append(("App id", Text(connector.id)))
             keys += "   `g` generate a secret"
-        self._target.update(Group(facts(rows), hint(keys)))
+        self._target.update(Group(Facts(rows), hint(keys)))
 
     def _show_rights(self, missing: list[str]) -> None:
         if missing:

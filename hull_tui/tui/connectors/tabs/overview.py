@@ -24,7 +24,7 @@ from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import database_of
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.state.running import counts
-from hull_tui.tui.text import ago, badge, block, cell, counted, dotted, facts, hint, mark
+from hull_tui.tui.text import Facts, advice, ago, badge, block, cell, counted, dotted, hint, mark
 from hull_tui.tui.theme import ACCENT, BAD, MUTED, NUMBER, WARN
 from hull_tui.tui.widgets.frame import Card, Scroll
 
@@ -58,7 +58,8 @@ class OverviewTab(ConnectorTab):
         workspace, name = self.state.workspace, self.edit.name
         if self._backlog.display and self.connector:
             self._backlog.follow(self.connector)
-        self._job.poll(
+        self._job.follow(
+            (self.state.readings, self.edit.unsaved),
             lambda _: (
                 workspace.activity.runs(name, _MOST_LISTED),
                 workspace.settings.revisions(name)[:_MOST_LISTED],
@@ -101,7 +102,7 @@ class OverviewTab(ConnectorTab):
             is_cause = index == 0 and connector.status != "ok"
             colour = (BAD if connector.status == "error" else WARN) if is_cause else ""
             lines.append(
-                Text.assemble(mark(connector.status) if is_cause else ("•", MUTED), " ", block(message, colour))
+                Text.assemble(mark(connector.status) if is_cause else ("•", MUTED), " ", advice(message, colour))
             )
         if self.edit.unsaved:
             lines.append(hint("It has unsaved changes. `ctrl+s` saves them, and `F8` discards them.", WARN))
@@ -124,8 +125,8 @@ def _next_run(connector: Connector) -> str:
     return f"next run in {f'{hours} h ' if hours else ''}{minutes} min"
 
 
-def _setup(settings: ConnectorSettings) -> Table:
-    rows: list[tuple[str, RenderableType]] = [("Kind", purpose(settings))]
+def _setup(settings: ConnectorSettings) -> Facts:
+    rows: list[tuple[str, Text | str]] = [("Kind", purpose(settings))]
     if isinstance(settings, SqlImporter):
         rows = [
             ("Imports", f"{settings.entity}, overwrite {shown(settings.overwrite)}"),
@@ -138,12 +139,12 @@ def _setup(settings: ConnectorSettings) -> Table:
         rows.append(("Database", dotted(ENGINES[database.type], destination(settings))))
     elif url := destination(settings):
         rows.append(("URL", url))
-    return facts(rows)
+    return Facts(rows)
 
 
-def _traffic(hours: list[tuple[int, int]]) -> Table:
+def _traffic(hours: list[tuple[int, int]]) -> Facts:
     rows, calls = zip(*hours, strict=True)
-    return facts([("Rows", _sparkline(rows, ACCENT)), ("API calls", _sparkline(calls, NUMBER))])
+    return Facts([("Rows", _sparkline(rows, ACCENT)), ("API calls", _sparkline(calls, NUMBER))])
 
 
 def _sparkline(values: Sequence[int], colour: str) -> Text:

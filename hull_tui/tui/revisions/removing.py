@@ -1,0 +1,39 @@
+"""Giving up an edit, or the whole connector or segment. Each asks first."""
+
+from collections.abc import Callable
+
+from textual.dom import DOMNode
+
+from hull_tui.settings.model import Segment
+from hull_tui.tui.state import State
+from hull_tui.tui.state.edit import Edit
+from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.text import block
+from hull_tui.tui.widgets.dialog import Confirm
+
+
+def offer_discarding(node: DOMNode, state: State, edit: Edit, then: Callable[[], None] = lambda: None) -> None:
+    def discard() -> None:
+        edit.discard()
+        then()
+        state.refresh()
+
+    question = f"Go back to revision {edit.revision} of {edit.name}, and lose your changes?"
+    question = question if edit.revision else f"Give up {edit.name}, which was never saved?"
+    Confirm("Discard changes", block(question), "Discard", danger=True).ask(node.app, discard)
+
+
+def offer_deleting(node: DOMNode, state: State, edit: Edit) -> None:
+    def delete() -> None:
+        Job(node).start(lambda _: state.workspace.settings.remove(edit.name), deleted)
+
+    def deleted(_: object) -> None:
+        edit.discard()
+        state.refresh()
+
+    if isinstance(edit.saved, Segment):
+        noun, kept = "segment", "Its members leave it but stay in the hub, and its revisions are kept."
+    else:
+        noun, kept = "connector", "The data that it imported or sent stays, and so do its revisions."
+    lost = " Your unsaved changes to it are lost." if edit.unsaved else ""
+    Confirm(f"Delete {noun}", block(f"Delete {edit.name}? {kept}{lost}"), "Delete", danger=True).ask(node.app, delete)

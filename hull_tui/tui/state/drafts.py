@@ -1,0 +1,72 @@
+"""Keeping an edit between launches."""
+
+import json
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from hull_tui.settings.declaration import declared
+from hull_tui.tui.state.edit import Edit
+
+
+class Draft:
+    """The file that keeps an edit. It never holds a password."""
+
+    def __init__(self, path: Path, edit: Edit) -> None:
+        self.edit = edit
+        self.failing = False
+        self._path = path
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # none, or a damaged one
+            kept = json.loads(path.read_text("utf-8"))
+            for key, text in kept["changes"].items():
+                edit.set(key, text)
+            edit.live_preview = bool(kept["live_preview"])
+            if edit.unsaved:
+                edit.base = int(kept["base"])
+            edit.history = {query: datetime.fromisoformat(time).isoformat() for query, time in kept["history"].items()}
+        self._written = self._content()
+
+    def write(self) -> None:
+        """After a failure, the next call tries again."""
+        content = self._content()
+        if content == self._written:
+            self.failing = False
+            return
+        self.failing = True
+        if content:
+            self._path.parent.mkdir(exist_ok=True)
+            partial = self._path.with_suffix(".partial")
+            partial.write_text(content, "utf-8")
+            partial.replace(self._path)
+        else:
+            self._path.unlink(missing_ok=True)
+        self._written, self.failing = content, False
+
+    def left_out(self) -> list[str]:
+        """The labels of what was typed, and is not in the file."""
+        edit = self.edit
+        labels = {each.key: each.label for each in declared(type(edit.saved))}
+        unkept = [
+            labels[key] for key, text in edit.changes.items() if self.failing or self._may_hold_password(key, text)
+        ]
+        return ["password", *unkept] if edit.password else unkept
+
+    def _content(self) -> str:
+        edit = self.edit
+        changes = {key: text for key, text in edit.changes.items() if not self._may_hold_password(key, text)}
+        if not changes and edit.live_preview and not edit.history:
+            return ""
+        return json.dumps(
+            {"base": edit.base, "changes": changes, "live_preview": edit.live_preview, "history": edit.history}
+        )
+
+    def _may_hold_password(self, key: str, text: str) -> bool:
+        """People type connection URLs, and passwords, into the wrong field."""
+        setting = next(each for each in declared(type(self.edit.saved)) if each.key == key)
+        if getattr(setting.reader, "multiline", False):
+            return False
+        try:
+            setting.reader.read(text)
+        except ValueError:
+            return True
+        return key.endswith("_env") or (key != "url" and "://" in text)
