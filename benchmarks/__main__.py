@@ -13,6 +13,7 @@ JOBS = {
     "interface": (servers.postgres_server, interface.beside_harlequin),
     "interface-mysql": (servers.mysql_server, interface.beside_harlequin),
     "shapes": (servers.postgres_server, untuned.shapes),
+    "interface-shapes": (servers.postgres_server, interface.shapes),
     "history": (servers.postgres_server, untuned.history_cost),
     "alone": (servers.postgres_server, untuned.alone),
     "syncs": (servers.postgres_server, untuned.many_syncs),

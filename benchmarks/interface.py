@@ -9,10 +9,13 @@ from pathlib import Path
 from benchmarks import sample
 from benchmarks.importing import importer, url
 from benchmarks.measuring import PEERS, Hull
+from benchmarks.shapes import every_shape
 from benchmarks.terminal import Terminal, pasted
 
 REPEATS = 5
+IMPORT_SECONDS = 1800
 CTRL_J, CTRL_R, CTRL_U, F3, SELECT_ALL, DOWN = "\n", "\x12", "\x15", "\x1bOR", "\x1b[18~", "\x1b[B"
+ESCAPE = "\x1b"
 
 
 def beside_harlequin(source, results):
@@ -45,9 +48,27 @@ def beside_harlequin(source, results):
         _record(results, engine, figures, terminal)
 
 
-def _record(results, engine, figures, terminal):
+def shapes(source, results):
+    """Each shape's import, and then the first look at its preview and at its profiles."""
+    for shape in every_shape(source):
+        with shape.prepared(source) as (hull, home):
+            with Terminal(hull.command, home) as terminal:
+                terminal.wait_for("Last run")
+                terminal.press(CTRL_R, until="Ready to import")
+                terminal.rest(0.5)
+                figures = {"import": terminal.press("e", until="Import finished", patience=IMPORT_SECONDS)}
+                terminal.rest(1)
+                figures["preview"] = terminal.press("e", until="Ready to import")
+                terminal.press(ESCAPE, until="Delete")
+                terminal.rest(0.5)
+                figures["Profiles area"] = terminal.press("2", until="Identifiers")
+            shape.check(hull)
+        _record(results, f"interface, {shape.title}", figures, terminal)
+
+
+def _record(results, subject, figures, terminal):
     for job, seconds in figures.items():
-        results.add(f"{engine}, {job}", "hull", (seconds, terminal.memory))
+        results.add(f"{subject}, {job}", "hull", (seconds, terminal.memory))
 
 
 def _harlequin(source):

@@ -18,6 +18,7 @@ from benchmarks.measuring import ENVIRONMENT
 ROWS, COLUMNS = 48, 160
 _PATIENCE_SECONDS = 30
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_UNFINISHED = re.compile(r"\x1b(\[[0-?]*[ -/]*)?\Z")
 
 
 class Terminal:
@@ -28,7 +29,7 @@ class Terminal:
         environment = {key: value for key, value in ENVIRONMENT.items() if not key.startswith("XDG_")}
         environment |= {"HOME": str(home), "TERM": "xterm-256color", "COLUMNS": str(COLUMNS), "LINES": str(ROWS)}
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._output, self._since = "", time.perf_counter()
+        self._output, self._unfinished, self._since = "", "", time.perf_counter()
         self._process = subprocess.Popen(
             command, stdin=far_end, stdout=far_end, stderr=far_end, env=environment, cwd=home, start_new_session=True
         )
@@ -44,22 +45,22 @@ class Terminal:
         self.memory = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
         os.close(self._screen)
 
-    def press(self, keys, until):
+    def press(self, keys, until, patience=_PATIENCE_SECONDS):
         """Seconds from the keys to the text."""
-        self._output, self._since = "", time.perf_counter()
+        self._output, self._unfinished, self._since = "", "", time.perf_counter()
         os.write(self._screen, keys.encode())
-        return self.wait_for(until)
+        return self.wait_for(until, patience)
 
-    def wait_for(self, text):
+    def wait_for(self, text, patience=_PATIENCE_SECONDS):
         """Seconds from the last keys, or from the launch."""
         while not self.has_shown(text):
-            if time.perf_counter() > self._since + _PATIENCE_SECONDS or not self._read(1):
-                sys.exit(f"{self._process.args[0]} never showed {text!r}:\n{_ESCAPE.sub('', self._output)[-4000:]}")
+            if time.perf_counter() > self._since + patience or self.has_shown("Import failed") or not self._read(1):
+                sys.exit(f"{self._process.args[0]} never showed {text!r}:\n{self._output[-4000:]}")
         return time.perf_counter() - self._since
 
     def has_shown(self, text):
         """Since the last keys."""
-        return text in _ESCAPE.sub("", self._output)
+        return text in self._output
 
     def rest(self, seconds):
         deadline = time.perf_counter() + seconds
@@ -71,11 +72,17 @@ class Terminal:
         try:
             if select.select([self._screen], [], [], seconds)[0]:
                 data = os.read(self._screen, 1 << 20)
-                self._output += self._decode(data)
+                self._take(self._decode(data))
                 return bool(data)
         except OSError:
             return False
         return True
+
+    def _take(self, text):
+        """Escapes are dropped as they come: doing so for all the output at each look would slow a long wait."""
+        text = _ESCAPE.sub("", self._unfinished + text)
+        cut = match.start() if (match := _UNFINISHED.search(text)) else len(text)
+        self._output, self._unfinished = self._output + text[:cut], text[cut:]
 
 
 def pasted(text):

@@ -9,49 +9,15 @@ import duckdb
 from benchmarks import sample
 from benchmarks.importing import importer
 from benchmarks.measuring import Hull, expect_same
-
-EVENTS = """SELECT id AS external_id, 'Event ' || n AS event, updated_at + n * interval '1 hour' AS timestamp,
-                   id * 10 + n AS event_id, plan, mrr, seats FROM people, generate_series(1, 5) n"""
-WIDE = (
-    f"SELECT id AS external_id, {', '.join(f'seats + {n} AS n{n}' for n in range(500))} FROM people WHERE id % 10 = 0"
-)
-SEGMENTS = {f"s{n}": {"where": f"seats > {n * 4} AND plan != 'free'"} for n in range(50)}
+from benchmarks.shapes import TIMED, every_shape
 
 
 def shapes(source, results):
-    [(people,)] = source.sql("SELECT count(*) FROM people")
-    tenth = "FROM people WHERE id % 10 = 0"
-    jobs = [
-        ("100 users", [], importer(source, f"{sample.QUERY} WHERE id <= 100"), {}, "users", 100),
-        ("5 events for each user", [], importer(source, EVENTS, entity="events"), {}, "events", people * 5),
-        (
-            "users with only an email",
-            [],
-            importer(source, "SELECT id || email AS email, city, mrr FROM people"),
-            {},
-            "users",
-            people,
-        ),
-        (
-            "merging a tenth as many pairs",
-            [f"SELECT id || email AS email, city {tenth}", f"SELECT id AS external_id, plan {tenth}"],
-            importer(source, f"SELECT id AS external_id, id || email AS email {tenth}"),
-            {},
-            "users",
-            people // 10,
-        ),
-        ("a tenth of the users with 500 columns", [], importer(source, WIDE), {}, "users", people // 10),
-        ("users and 50 segments", [], importer(source), SEGMENTS, "users", people),
-    ]
-    for job, earlier, settings, segments, view, expected in jobs:
-        with tempfile.TemporaryDirectory() as name:
-            connectors = {f"earlier{number}": importer(source, query) for number, query in enumerate(earlier)}
-            hull = Hull(Path(name), connectors=connectors | {"timed": settings}, segments=segments)
-            for connector in connectors:
-                hull.timed("sync", connector)
-            results.add(job, "hull", hull.timed("sync", "timed"))
-            results.add(f"{job}, again", "hull", hull.timed("sync", "timed"))
-            expect_same(hull.row(f"SELECT count(*) FROM {view}"), [expected])
+    for shape in every_shape(source):
+        with shape.prepared(source) as (hull, _):
+            results.add(shape.title, "hull", hull.timed("sync", TIMED))
+            results.add(f"{shape.title}, again", "hull", hull.timed("sync", TIMED))
+            shape.check(hull)
             results.add("hull --help", "hull", hull.timed("--help"))
 
 
