@@ -1,5 +1,19 @@
 """The errors that users see. Anything else that reaches a front is a bug."""
 
+IF_FULL = "Free some space on that disk, then try again."
+IF_READ_ONLY = "Run hull as a user who may write there, or use a copy on a disk that is writable."
+IF_DAMAGED = (
+    "The workspace is damaged, so restore a backup: use its folder as the workspace."
+    " Without one, apply your settings to a new workspace and import everything."
+)
+
+# As the system, DuckDB and SQLite word them.
+_STORAGE_FAULTS = {
+    IF_FULL: ("No space left on device", "quota exceeded", "disk is full"),
+    IF_READ_ONLY: ("Read-only file system", "Permission denied", "readonly database"),
+    IF_DAMAGED: ("Corrupt database", "Corrupt WAL", "Could not read enough bytes", "image is malformed"),
+}
+
 
 class HullError(Exception):
     """What happened, and what to do about it."""
@@ -63,3 +77,17 @@ class HeldError(HullError):
 class CancelledError(HullError):
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+def storage_remedy(reason: str) -> str:
+    """What to do, if the reason is a disk's or a file's."""
+    return next((remedy for remedy, signs in _STORAGE_FAULTS.items() if any(sign in reason for sign in signs)), "")
+
+
+def in_plain_words(error: Exception) -> str:
+    if isinstance(error, HullError):
+        return str(error)
+    if not isinstance(error, OSError):
+        return f"hull failed unexpectedly: {error!r}"
+    reason, path = error.strerror or str(error), error.filename2 or error.filename
+    return f"{reason}{f': {path}' if path else ''}. {storage_remedy(reason)}".strip()

@@ -83,6 +83,13 @@ def values(names, *rows):
     return f"SELECT {columns} FROM (VALUES {listed}) AS t"
 
 
+def files_holding(text, folder):
+    """By another process: closing the journal's file in this one would drop SQLite's locks on it."""
+    found = subprocess.run(["grep", "-rlaF", "--", text, folder], capture_output=True, text=True)
+    assert found.returncode in (0, 1), found.stderr
+    return found.stdout.splitlines()
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():

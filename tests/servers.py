@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -35,8 +36,11 @@ def program(name, package):
     folders = [str(folder) for pattern in _FOLDERS_OFF_THE_PATH for folder in sorted(Path("/").glob(pattern))[::-1]]
     if path := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *folders])):
         return path
-    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return stop(f"{name} was not found; install {package}")
+    return lacking(f"{name} was not found; install {package}")
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 def free_port():
@@ -69,7 +73,7 @@ def running(command, folder, probe, user=OWNER, stop=signal.SIGKILL):
                 if process.poll() is not None or time.monotonic() > deadline:
                     pytest.fail(f"{command[0]} did not start:\n{log.read_text()}")
                 time.sleep(0.05)
-        yield
+        yield process
     finally:
         process.send_signal(stop)
         process.wait()
@@ -97,6 +101,29 @@ class Server:
     user: str
     socket: Path
     certificate: Path
+    _daemon: dict = field(default_factory=dict, repr=False, compare=False)
+
+    @contextmanager
+    def run_by(self, command, folder, stop=signal.SIGKILL):
+        with ExitStack() as stack:
+            start = partial(running, command, folder, lambda: self.sql("SELECT 1"), stop=stop)
+            self._daemon["start"] = lambda: stack.enter_context(start())
+            self.start()
+            yield self
+
+    def start(self):
+        """Unless it runs."""
+        if "process" not in self._daemon:
+            self._daemon["process"] = self._daemon["start"]()
+
+    def stop(self, how):
+        process = self._daemon.pop("process")
+        process.send_signal(how)
+        process.wait()
+
+    def __getstate__(self):
+        """Another process gets only the address."""
+        return vars(self) | {"_daemon": {}}
 
     def sql(self, text, name=None):
         """Runs statements as the administrator, and returns the rows of the last one that has any."""
@@ -156,7 +183,7 @@ def postgres_server():
         (data / "pg_hba.conf").write_text("\n".join(rules) + "\n")
         command = [initdb.with_name("postgres"), "-D", data, "-h", HOST, "-p", str(server.port), "-k", folder]
         command += ["--fsync=off", "--ssl=on", f"--ssl-cert-file={certificate}", f"--ssl-key-file={key}"]
-        with running(command, folder, lambda: server.sql("SELECT 1"), stop=signal.SIGQUIT):
+        with server.run_by(command, folder, stop=signal.SIGQUIT):
             yield server
 
 
@@ -172,5 +199,5 @@ def mysql_server():
         options += [f"--bind-address={HOST}", f"--port={server.port}", f"--socket={server.socket}"]
         options += [f"--ssl-cert={certificate}", f"--ssl-key={key}", "--character-set-server=utf8mb4"]
         options += ["--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=64M"]
-        with running([daemon, *options], folder, lambda: server.sql("SELECT 1")):
+        with server.run_by([daemon, *options], folder):
             yield server

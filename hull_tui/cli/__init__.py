@@ -11,7 +11,7 @@ import click
 from hull_tui.cli import inspecting, operating, profiles, querying, removing, running, settings
 from hull_tui.cli.common import folder_option, open_workspace, workspace_option
 from hull_tui.cli.output import say
-from hull_tui.errors import HullError, UsageError
+from hull_tui.errors import HullError, UsageError, in_plain_words
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -65,7 +65,7 @@ def main() -> None:
         say(f"Error: {error}")
         sys.exit(error.exit_status)
     except OSError as error:
-        say(f"Error: {error}")
+        say(f"Error: {in_plain_words(error)}")
         sys.exit(1)
 
 

@@ -8,12 +8,13 @@ from hull_tui.errors import HullError
 from hull_tui.hub.importing.report import report_on
 from hull_tui.hub.segments import membership
 from hull_tui.hub.store import history
-from hull_tui.hub.store.commits import Commit, Origin, Outcome
+from hull_tui.hub.store.commits import Commit, Origin, Outcome, outcome_of
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Segment
 
 
 def change_hub(job: Job, session: Session, change: Callable[[Commit], Outcome]) -> Outcome:
+    _check_number(job, session)
     defined = job.journal.revisions.current(Segment)
     # So that the report has only the moves that this run causes.
     if membership.are_due(session, defined):
@@ -21,6 +22,16 @@ def change_hub(job: Job, session: Session, change: Callable[[Commit], Outcome]) 
     perform = _rehearse if job.run.dry else _carry_out
     outcome, moves = session.with_enough_memory(lambda: perform(job, session, change, defined))
     return replace(outcome, report=outcome.report | {"segments": {name: asdict(each) for name, each in moves.items()}})
+
+
+def _check_number(job: Job, session: Session) -> None:
+    """An undo, and the mending after a crash, find a run's commit by its number."""
+    if outcome_of(session, job.run.id):
+        job.journal.runs.number_after(session.one("SELECT max(run) FROM store.commits"))
+        raise HullError(
+            f"The journal is older than the hub, which has a run {job.run.id} already.",
+            "Check that your latest settings are there, then run it again.",
+        )
 
 
 def _apply(job: Job, session: Session, change: Callable[[Commit], Outcome]) -> Outcome:
@@ -44,8 +55,9 @@ def _carry_out(
             if state.error:
                 job.log("warning", f"The segment {state.name} keeps its members, as it fails: {state.error}")
         history.forget(session, job.journal.revisions.limits().history_days)
-    except (HullError, duckdb.Error):
-        job.log("warning", "The changes are saved, and segments will catch up when the hub is next used.")
+    except (HullError, duckdb.Error) as error:
+        reason = str(error).splitlines()[0]
+        job.log("warning", f"The changes are saved, and segments will catch up when the hub is next used. {reason}")
         return outcome, {}
     return outcome, moves
 

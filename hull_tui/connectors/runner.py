@@ -1,14 +1,14 @@
 """What every run has in common: a lock, a record, a log, and a way back after a crash."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import AlreadyRunningError, CancelledError, CommitError, HeldError, HullError
+from hull_tui.errors import AlreadyRunningError, CancelledError, CommitError, HeldError, HullError, in_plain_words
 from hull_tui.hub import Hub
 from hull_tui.hub.store.commits import Outcome, outcome_of
 from hull_tui.hub.store.session import Session
@@ -34,7 +34,9 @@ class Job:
     report: Callable[[Progress], None]
 
     def log(self, level: str, message: str) -> None:
-        self.journal.logs.add(self.run.connector, self.run.id, level, message)
+        # On a full disk, a line that cannot be written must not fail a run that has committed.
+        with suppress(HullError):
+            self.journal.logs.add(self.run.connector, self.run.id, level, message)
 
     def hub_turn(self) -> AbstractContextManager[Session]:
         """The hub, for writing."""
@@ -86,29 +88,34 @@ class Runner:
 
     def _perform(self, job: Job, work: Callable[[Job], Outcome]) -> Run:
         try:
-            outcome = self._outcome(job, work)
+            outcome = work(job)
+        except CommitError as error:
+            # A disk can fill up between the commit and the checkpoint that follows it.
+            # If the hub cannot say either, the run stays open for `mend`.
+            with self._hub.session(Cancel()) as session:
+                committed = outcome_of(session, job.run.id)
+            return self._succeed(job, committed) if committed else self._fail(job, error)
         except Exception as error:  # even a bug of ours ends the run with a record, and a hub that has rolled back
-            reason = str(error) if isinstance(error, HullError | OSError) else f"hull failed unexpectedly: {error!r}"
-            statuses: dict[type, RunStatus] = {CancelledError: "cancelled", HeldError: "held"}
-            status = statuses.get(type(error), "failed")
-            job.log("warning" if status == "cancelled" else "error", reason)
-            return self._journal.runs.finish(job.run.id, status, error=reason)
-        run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark, report=outcome.report)
+            return self._fail(job, error)
+        return self._succeed(job, outcome)
+
+    def _succeed(self, job: Job, outcome: Outcome) -> Run:
+        try:
+            run = self._journal.runs.finish(job.run.id, "ok", outcome.counts, outcome.bookmark, report=outcome.report)
+        except HullError as error:
+            raise HullError(f"The run did its work, but could not record that. {error.message}", error.hint) from error
         if not run.dry:
             moved = (outcome.counts.get(name, 0) for name in ("read", "users", "accounts", "events"))
-            self._journal.traffic.add(run.connector, sum(moved))
+            with suppress(HullError):
+                self._journal.traffic.add(run.connector, sum(moved))
         job.log("info", f"{'A real run would give' if run.dry else 'Done'}: {run.summary}.")
         return run
 
-    def _outcome(self, job: Job, work: Callable[[Job], Outcome]) -> Outcome:
-        try:
-            return work(job)
-        except CommitError:
-            # A disk can fill up between the commit and the checkpoint that follows it.
-            with self._hub.session(Cancel()) as session:
-                if outcome := outcome_of(session, job.run.id):
-                    return outcome
-            raise
+    def _fail(self, job: Job, error: Exception) -> Run:
+        statuses: dict[type, RunStatus] = {CancelledError: "cancelled", HeldError: "held"}
+        status, reason = statuses.get(type(error), "failed"), in_plain_words(error)
+        job.log("warning" if status == "cancelled" else "error", reason)
+        return self._journal.runs.finish(job.run.id, status, error=reason)
 
     def _settle(self, name: str, cancel: Cancel, wait: bool = True) -> None:
         """With the connector's lock held, its unfinished runs are dead. The hub knows if they committed."""
@@ -120,7 +127,7 @@ class Runner:
             if outcome:
                 self._journal.runs.finish(run.id, "ok", outcome.counts, outcome.bookmark)
             else:
-                error = "The process ended in mid-run. Nothing was changed; run it again."
+                error = "The run was cut short. Nothing is lost or half written; run it again."
                 self._journal.logs.add(name, run.id, "error", error)
                 self._journal.runs.finish(run.id, "interrupted", error=error)
 

@@ -1,5 +1,6 @@
 """Taking turns at the hub's file. DuckDB admits one process, so it is open only while in use."""
 
+import shutil
 import tempfile
 import threading
 import time
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import CancelledError, HullError
+from hull_tui.errors import IF_DAMAGED, IF_FULL, CancelledError, HullError, storage_remedy
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.store import schema
 from hull_tui.hub.store.commits import head
@@ -21,13 +22,18 @@ from hull_tui.hub.store.session import Session, connect, session_on
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+FILE = "hub.duckdb"
+
 _POLL_SECONDS = 0.005
 _QUIET_SECONDS = 0.25  # shorter waits are not worth a word
+_HEADER_BYTES = 3 * 4096  # DuckDB writes these first, and opens no file that has fewer
 
 
 class Hub:
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / "hub.duckdb"
+    def __init__(self, folder: Path, was_used: Callable[[], bool]) -> None:
+        """`was_used` tells a hub that is lost from one that is still to be created."""
+        self._file = folder / FILE
+        self._was_used = was_used
         self._locks = folder / "locks"
         self._spools = folder / "spool"
         self._spools.mkdir(exist_ok=True)
@@ -47,7 +53,7 @@ class Hub:
         self, cancel: Cancel, writing: bool = False, on_wait: Callable[[], None] = lambda: None
     ) -> Iterator[Session]:
         """Threads share the open hub, one writing at a time. Never nest two, or hold one across network I/O."""
-        with ExitStack() as stack:
+        with _with_remedy(), ExitStack() as stack:
             self._take_turn(self._join, cancel, on_wait)
             stack.callback(self._leave)
             assert self._connection
@@ -71,11 +77,8 @@ class Hub:
         lock = FileLock(self._file_lock.lock_file)
         self._take_turn(lambda: _try(lock), cancel, on_wait)
         try:
-            yield [
-                file
-                for file in (self._file, self._file.with_suffix(".duckdb.wal"), self._rewrite_mark)
-                if file.exists()
-            ]
+            files = (self._file, self._file.with_suffix(".duckdb.wal"), self._rewrite_mark, self._head_file)
+            yield [file for file in files if file.exists()]
         finally:
             lock.release()
 
@@ -90,8 +93,8 @@ class Hub:
     def head(self) -> int:
         """The newest commit's number, without opening the hub. After a crash it lags until the hub is next opened."""
         try:
-            return int(self._head_file.read_text() or 0)
-        except FileNotFoundError:
+            return int(self._head_file.read_text())
+        except (FileNotFoundError, ValueError):
             return 0
 
     def _publish_head(self) -> None:
@@ -169,13 +172,28 @@ class Hub:
     def _open(self) -> "DuckDBPyConnection":
         import duckdb
 
+        # Importers would skip what a new or an older hub lacks, and exporters would delete it from warehouses.
+        if not self._file.exists() or self._file.stat().st_size < _HEADER_BYTES:
+            if self.head() or self._was_used():
+                raise HullError(f"{self._file} is missing or empty, though it has been in use.", IF_DAMAGED)
+            self._file.unlink(missing_ok=True)  # its creation was cut short
+        shutil.rmtree(f"{self._file}.tmp", ignore_errors=True)  # rows that a killed process had spilled
         with ExitStack() as on_failure:
             try:
                 connection = on_failure.enter_context(connect(self._file, self._spools))
-                schema.ensure(Session(connection, Cancel()), self._file)
-            except duckdb.Error as error:
-                hint = "Close any other program that has it open. If it is damaged, restore a copy."
-                raise HullError(f"Cannot open {self._file}: {str(error).splitlines()[0]}", hint) from error
+                session = Session(connection, Cancel())
+                schema.ensure(session, self._file)
+                newest = head(session)
+            except (duckdb.Error, UnicodeDecodeError) as error:
+                reason = str(error).splitlines()[0].rstrip(".!")
+                remedy = "Close the other program that has it open." if "set lock" in reason else IF_DAMAGED
+                raise HullError(f"Cannot open {self._file}: {reason}.", storage_remedy(reason) or remedy) from error
+            if newest < self.head():
+                raise HullError(
+                    f"{self._file} has lost its latest changes: it ends at commit {newest}, not {self.head()}.",
+                    f"Either restore a whole backup, or go on without them: delete {self._head_file},"
+                    " then run `hull sync NAME --everything` for each importer.",
+                )
             on_failure.pop_all()
             return connection
 
@@ -205,6 +223,18 @@ class Hub:
                 connection.close()
                 fresh.replace(self._file)
             self._rewrite_mark.unlink()
+
+
+@contextmanager
+def _with_remedy() -> Iterator[None]:
+    """A full disk or a damaged block can fail any statement."""
+    try:
+        yield
+    except HullError as error:
+        if error.hint or not (remedy := storage_remedy(error.message)):
+            raise
+        message = "The hub failed, as its disk is full" if remedy == IF_FULL else error.message.rstrip(".")
+        raise type(error)(f"{message}.", remedy) from error
 
 
 def _try(lock: FileLock) -> bool:

@@ -12,11 +12,12 @@ from hull_tui.journal.traffic import Traffic
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}")
+    def __init__(self, path: Path, may_be_new: bool = False) -> None:
+        store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}", may_be_new)
         self.transaction = store.transaction
         self.close = store.close
         self.copy_to = store.copy_to
+        self.checkpoint = store.checkpoint
         self.version = store.version
         self.revisions = Revisions(store)
         self.runs = Runs(store)
@@ -25,3 +26,6 @@ class Journal:
         self.traffic = Traffic(store)
         self.inbox = inbox.Inbox(store)
         self.outbox = outbox.Outbox(store)
+
+    def has_used_the_hub(self) -> bool:
+        return self.runs.any_succeeded() or self.inbox.any_merged()

@@ -61,7 +61,7 @@ class Forgetting:
     def shred(self) -> None:
         """Deleted rows stay in SQLite's files until these are written anew."""
         self._store.run("VACUUM")
-        self._store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._store.checkpoint()
 
     def _drop_quotations(self, emails: set[str]) -> None:
         """Nothing says whose value a message quotes, so all of them go."""

@@ -66,6 +66,10 @@ class Inbox:
     def newest(self) -> int:
         return int(self._store.run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
 
+    def any_merged(self) -> bool:
+        ever_added = "SELECT 1 FROM sqlite_sequence WHERE name = 'inbox' AND seq"
+        return bool(self._store.run(f"{ever_added} > (SELECT count(*) FROM inbox)"))
+
     def next_connector(self, up_to: int) -> str | None:
         """The one whose batch has waited longest, unless that came after `up_to`."""
         found = self._store.run("SELECT connector FROM inbox WHERE id <= ? ORDER BY id LIMIT 1", up_to)

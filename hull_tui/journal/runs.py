@@ -87,6 +87,13 @@ class Runs:
         condition = "connector = ? AND id < ? AND status = 'ok' AND NOT dry ORDER BY id DESC LIMIT 1"
         return next((run.bookmark for run in self._select(condition, connector, before)), {})
 
+    def any_succeeded(self) -> bool:
+        return bool(self._store.run("SELECT 1 FROM runs WHERE status = 'ok' AND NOT dry LIMIT 1"))
+
+    def number_after(self, run: int) -> None:
+        """Later runs get higher numbers than this."""
+        self._store.run("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'runs'", run)
+
     def unfinished(self) -> list[Run]:
         return self._select("status = 'running'")
 

@@ -1,5 +1,6 @@
 """The journal's SQLite file: its format, and one connection that threads share."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,9 +11,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from hull_tui.errors import HullError, NewerFormatError
+from hull_tui.errors import IF_DAMAGED, IF_FULL, HullError, NewerFormatError, storage_remedy
 
 FORMAT = 1
+
+_NEXT_TO_NOTHING = 100_000  # free bytes
 
 _SCHEMA = """
 CREATE TABLE revisions (
@@ -54,7 +57,7 @@ def stamp(time: datetime | None = None) -> str:
 
 
 class Store:
-    def __init__(self, path: Path, more_tables: str) -> None:
+    def __init__(self, path: Path, more_tables: str, may_be_new: bool) -> None:
         self._path = path
         self._lock = threading.RLock()
         # SQLite does not wait for the switch to WAL, so processes that start together take turns.
@@ -64,8 +67,11 @@ class Store:
             if found > FORMAT:
                 self._db.close()
                 raise NewerFormatError(path, found, FORMAT)
+            if not (found or may_be_new):
+                self._db.close()
+                raise HullError(f"The journal {path} is empty, though its hub is there.", IF_DAMAGED)
+            self._db.execute("PRAGMA journal_mode = WAL")  # a copy starts without it
             if not found:
-                self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(f"BEGIN; {_SCHEMA}; {more_tables}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
@@ -92,17 +98,31 @@ class Store:
         return self.run("PRAGMA data_version")[0][0], self._db.total_changes
 
     def copy_to(self, path: Path) -> None:
-        self.run("VACUUM INTO ?", str(path))
+        with self._guarded(path):
+            self._db.execute("VACUUM INTO ?", [str(path)])
+
+    def checkpoint(self) -> None:
+        """Move everything from the write-ahead log into the main file."""
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:
             self._db.close()
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _guarded(self, copy: Path | None = None) -> Iterator[None]:
         try:
             with self._lock:
                 yield
         except sqlite3.DatabaseError as error:
-            hint = "Check the disk's free space and the folder's permissions; if it is damaged, restore a copy."
-            raise HullError(f"Cannot use the journal {self._path}: {error}.", hint) from error
+            raise _explained(error, copy or self._path) from error
+
+
+def _explained(error: sqlite3.DatabaseError, path: Path) -> HullError:
+    reason = str(error)
+    remedy = IF_DAMAGED if "not a database" in reason else storage_remedy(reason)
+    # Depending on the file that it was writing, SQLite calls a full disk an I/O error, or cannot open it.
+    if not remedy and path.parent.exists() and shutil.disk_usage(path.parent).free < _NEXT_TO_NOTHING:
+        reason, remedy = "the disk is full", IF_FULL
+    otherwise = "Check the disk and the folder's permissions. If it is damaged, restore a backup."
+    return HullError(f"Cannot use the journal {path}: {reason}.", remedy or otherwise)

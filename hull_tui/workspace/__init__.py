@@ -24,7 +24,7 @@ from hull_tui.workspace.activity import Activity
 from hull_tui.workspace.backup import back_up
 from hull_tui.workspace.configuration import Configuration
 from hull_tui.workspace.destinations import Destinations
-from hull_tui.workspace.folder import DEMO_MARK, JOURNAL, prepare
+from hull_tui.workspace.folder import DEMO_MARK, HUB, JOURNAL, prepare
 from hull_tui.workspace.profiles import Profiles
 from hull_tui.workspace.segments import Segments
 from hull_tui.workspace.sources import Sources
@@ -34,8 +34,8 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = prepare(folder)
         self.is_demo = (self.folder / DEMO_MARK).exists()
-        self._journal = Journal(self.folder / JOURNAL)
-        self.hub = Hub(self.folder)
+        self._journal = Journal(self.folder / JOURNAL, may_be_new=not (self.folder / HUB).exists())
+        self.hub = Hub(self.folder, self._journal.has_used_the_hub)
         self.segments = Segments(self._journal, self.hub)
         self.settings = Configuration(self._journal, self.folder if self.is_demo else None, self.segments.catch_up)
         self.profiles = Profiles(self._journal, self.hub)

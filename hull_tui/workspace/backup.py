@@ -1,7 +1,9 @@
 """A consistent copy of a workspace."""
 
+import os
 import shutil
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from hull_tui.cancel import Cancel
@@ -18,18 +20,34 @@ def back_up(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: C
     target = expanded(target)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{target} is not empty.", "Name a new or empty folder.")
+    with hub.session(cancel, on_wait=on_wait):
+        pass  # a hub that is lost must not become a backup that looks good
     target = prepare(target)
+    try:
+        _copy(journal, hub, target, cancel, on_wait)
+    except BaseException:
+        # It was empty, and must be so for the next try.
+        for path in target.iterdir():
+            (path.rmdir if path.is_dir() else path.unlink)()
+        raise
+
+
+def _copy(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: Callable[[], None]) -> None:
     # The journal gets its name last, so that a copy which was cut short does not pass for a workspace.
     draft = target / "unfinished-journal.sqlite"
     with hub.closed(cancel, on_wait) as files:
         for file in files:
             shutil.copy(file, target)
         journal.copy_to(draft)
-    copy = Journal(draft)
-    settings = Configuration(copy, None, lambda: None)
-    for name, revision in settings.current().items():
-        if isinstance(revision.settings, ConnectorSettings):
-            settings.set_active(name, False, "Deactivate in the backup", "So that the copy never runs by itself.")
-    copy.close()
+    for file in files:
+        with (target / file.name).open("r+b") as copied:
+            os.fsync(copied)
+    with closing(Journal(draft)) as copy:
+        settings = Configuration(copy, None, lambda: None)
+        for name, revision in settings.current().items():
+            if isinstance(revision.settings, ConnectorSettings):
+                settings.set_active(name, False, "Deactivate in the backup", "So that the copy never runs by itself.")
+        # Closing does it too but hides a failure, and the renamed file would then lack these revisions.
+        copy.checkpoint()
     draft.with_suffix(".lock").unlink(missing_ok=True)
     draft.rename(target / JOURNAL)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import platformdirs
 
-from hull_tui.errors import SettingsError, UsageError
+from hull_tui.errors import IF_DAMAGED, IF_READ_ONLY, HullError, SettingsError, UsageError, storage_remedy
+from hull_tui.hub import access
 from hull_tui.settings.model import ConnectorSettings, Database, Settings, SqlImporter
 from hull_tui.settings.readers import expanded
 
 DEMO_MARK = "this-is-the-demo"
+HUB = access.FILE
 JOURNAL = "journal.sqlite"
 
 
@@ -34,18 +36,25 @@ def prepare(folder: Path) -> Path:
         raise UsageError(f"Cannot use {folder} as a workspace.", "Choose a path of plain text, without *, ?, [ or \\.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / JOURNAL).exists():
-            # A mistyped `--workspace .` must not lock others out of a folder that has another use.
-            if any(
-                not each.name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_"))
-                for each in folder.iterdir()
-            ):
-                raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
+        names = {each.name for each in folder.iterdir()}  # once, as another process may be creating it too
+        if JOURNAL not in names:
+            _check_unused(folder, names)
             folder.chmod(0o700)
+        for path in (folder, *(folder / name for name in sorted(names & {JOURNAL, HUB, "locks", "spool"}))):
+            if not os.access(path, os.R_OK | os.W_OK):
+                raise UsageError(f"{path} is read-only, and hull writes to a workspace even to read it.", IF_READ_ONLY)
         (folder / "locks").mkdir(exist_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.") from None
+        raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.", storage_remedy(str(error))) from None
     return folder
+
+
+def _check_unused(folder: Path, names: set[str]) -> None:
+    if HUB in names:
+        raise HullError(f"The journal {folder / JOURNAL} is missing, though its hub is there.", IF_DAMAGED)
+    # A mistyped `--workspace .` must not lock others out of a folder that has another use.
+    if any(not name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_")) for name in names):
+        raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
 
 
 def leaves_demo(demo: Path | None, database: Database) -> bool:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
-from hull_tui.errors import AlreadyRunningError, CancelledError, HullError
+from hull_tui.errors import AlreadyRunningError, CancelledError, HullError, in_plain_words
 from hull_tui.journal.runs import Run
 from hull_tui.workspace import Workspace
 
@@ -47,9 +47,10 @@ class Scheduler:
         try:
             state = (self.workspace.version(), time.monotonic() // _RECHECK_SECONDS)
             if state != self._seen:
-                self._seen, self._connectors = state, self.workspace.connectors()
-        except HullError as error:
-            self._on_error(str(error))
+                self._seen = state  # first, so that a failure is not repeated at every tick
+                self._connectors = self.workspace.connectors()
+        except (HullError, OSError) as error:
+            self._on_error(in_plain_words(error))
         now = datetime.now(UTC)
         return [*(each.name for each in self._connectors if each.is_due(now)), ""]
 
@@ -64,4 +65,4 @@ class Scheduler:
             pass
         except Exception as error:  # one connector's fault must not stop the others
             self._rest_until[name] = time.monotonic() + _UPKEEP_SECONDS
-            self._on_error(f"{name or 'Upkeep'}: {error if isinstance(error, HullError) else repr(error)}")
+            self._on_error(f"{name or 'Upkeep'}: {in_plain_words(error)}")

@@ -41,6 +41,18 @@ class Export:
         rows = self.sql(f"SELECT {columns} FROM hullusers ORDER BY id")
         return [row if len(row) > 1 else row[0] for row in rows]
 
+    def held(self):
+        """Each table's people and values, in the form of `wanted`. None before the first delivery."""
+        if not self.sql("SELECT 1 FROM pg_tables WHERE schemaname = 'public'"):
+            return None
+        tables = ("id, external_id, version FROM hullusers", "id, external_id FROM hullaccounts")
+        return [self.sql(f"SELECT {each} ORDER BY 1") for each in (*tables, "id, user_id FROM hullevents")]
+
+    def wanted(self):
+        """For a hub whose users have the attribute `version`."""
+        views = ("external_id, version FROM users", "external_id FROM accounts", "hull_user_id FROM events")
+        return [self.space.rows(f"SELECT hull_id, {each} ORDER BY 1") for each in views]
+
     def type_of(self, column):
         return self.sql(f"SELECT pg_typeof({column})::text FROM hullusers LIMIT 1")[0][0]
 

@@ -2,7 +2,6 @@
 
 import socket
 import subprocess
-import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,7 +11,7 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import exporter
 from hull_tui.connectors.exporter import warehouse
-from tests.driving import HULL, values
+from tests.driving import HULL, values, wait_until
 from tests.exporter.exporting import NAME
 
 OURS = "FROM pg_stat_activity WHERE application_name = 'hull' AND datname = current_database()"
@@ -38,13 +37,6 @@ def assert_catches_up(export):
     assert export.sql("SELECT event FROM hullevents") == [("Paid",)]
     assert export.status()[0] == "ok"
     return sent
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def add_gate(export, at_commit=False):

@@ -73,6 +73,7 @@ def test_a_hub_restored_from_a_backup_is_followed(two, tmp_path):
     pay(two, "u3", 0)
     two.deliver()
     shutil.copy(tmp_path / "backup", file)
+    file.with_name("head").unlink()  # as the refusal of an older hub advises
     pay(two, "u1", 20)
     two.deliver()
     assert two.users("external_id, mrr") == [("u1", 20), ("u2", 0)]

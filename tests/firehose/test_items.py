@@ -162,3 +162,10 @@ def test_the_status_says_what_waits_and_what_was_rejected(site):
     site.drain()
     connector = site.space.workspace.connector("site")
     assert (connector.status, len(connector.messages), "hull_id" in connector.messages[0]) == ("warning", 1, True)
+
+
+def test_an_event_outside_the_years_1_to_9999_is_rejected(site):
+    times = ["0000-06-01", "9999-12-31T23:59:59-23:00", -70_000_000_000, "9999-12-31T23:59:59Z"]
+    site.send(*(track("u1", "Seen", created_at=time) for time in times))
+    assert site.column("SELECT year(timestamp) FROM events") == [9999]
+    assert "item 1 of batch 1 and 2 more: created_at is not a real date" in site.log()

@@ -5,10 +5,13 @@ from decimal import Decimal
 
 import pytest
 
+from hull_tui.cancel import Cancel
 from hull_tui.connectors.firehose import wire
+from hull_tui.connectors.firehose.accepting import accept
+from hull_tui.connectors.firehose.senders import Senders
 from hull_tui.hub.items import rounds
 from tests.firehose.model import Model
-from tests.firehose.sending import dumped, item, op, raw, track, traits
+from tests.firehose.sending import SECRET, body_of, dumped, item, op, raw, signed, track, traits
 
 
 def random_item(chance, world):
@@ -114,3 +117,62 @@ def test_no_item_fails_a_merge_or_harms_another(site, seed, monkeypatch):
         site.send(*(each for number in range(200) for each in (odd_item(number), good)))
     assert site.column("SELECT count FROM users WHERE external_id = 'good'") == [400]
     assert site.rows("FROM users") and site.rows("FROM events")
+
+
+SCRAPS = [
+    b'"',
+    b"\\",
+    b"[",
+    b"]",
+    b"{",
+    b"}",
+    b",",
+    b":",
+    b".",
+    b"\0",
+    b"\xff",
+    b"\xc3",
+    b"\\ud800",
+    b"\\u0000",
+    b"null",
+]
+SCRAPS += [b"[" * 5000, b'{"a":' * 5000, b"9" * 5000, b"e999999999999999999999", b"NaN", b"\xef\xbb\xbf"]
+CLAIMS = ["iss", "exp", "nbf", "sub", "io.hull.subjectType", "io.hull.create", "io.hull.asUser", "io.hull.asAccount"]
+
+
+def mutated(chance, body):
+    for _ in range(chance.randint(1, 3)):
+        start, other = chance.randrange(len(body) + 1), chance.randrange(len(body) + 1)
+        scrap = chance.choice([b"", chance.choice(SCRAPS), chance.randbytes(2), body[other : other + 30]])
+        body = body[:start] + scrap + body[start + chance.choice([0, 0, 1, 5, len(body)]) :]
+    return body
+
+
+def test_any_bytes_are_accepted_or_refused(site):
+    chance, statuses = random.Random(1), Counter()
+    sender = Senders(site.journal, Cancel()).admit(site.id, SECRET.encode())
+    properties = {"total": 9.5, "items": [1, {"a": None}], "note": "x" * 300}
+    good = body_of(
+        site.id, [traits("u1", {"n": op("inc", 1)} | properties), track("u1", "Paid", properties=properties)]
+    )
+
+    def with_odd_token():
+        claims = {
+            "iss": site.id,
+            "io.hull.asUser": {"email": "a@x.example"},
+            chance.choice(CLAIMS): random_json(chance),
+        }
+        token = chance.choice([signed(claims), signed(claims), signed(random_json(chance)), random_json(chance)])
+        return dumped({"batch": [{"type": "traits", "body": {}, "headers": {"Hull-Access-Token": token}}]})
+
+    makers = [lambda: mutated(chance, good)] * 4 + [with_odd_token] * 2
+    makers += [lambda: chance.randbytes(chance.randrange(60)), lambda: dumped({"batch": random_json(chance)})]
+    for _ in range(3000):
+        try:
+            accept(site.journal, sender, chance.choice(makers)())  # any other error would be a 500
+            statuses[200] += 1
+        except wire.RefusedError as error:
+            str(error).encode()  # or it could not be answered
+            statuses[error.status] += 1
+    assert statuses.keys() == {200, 400, 401} and min(statuses.values()) > 100
+    site.send()

@@ -73,6 +73,15 @@ def messages(space, name):
     return " ".join(space.workspace.connector(name).messages)
 
 
+def test_an_event_outside_the_years_1_to_9999_is_rejected(space):
+    inside = ["0001-01-01", "9999-12-31T23:59:59Z", "-62135596800"]
+    outside = ["0000-06-01", "0001-01-01T00:00:00+01:00", "9999-12-31T23:59:59-23:00", "10000-01-01", "-62135596801"]
+    rows = [("u1", "Seen", time, time) for time in inside + outside]
+    run = space.attempt("events", values("external_id event timestamp event_id", *rows))
+    assert sorted(space.column("SELECT event_id FROM events")) == sorted(inside)
+    assert ["timestamp" in each.reason for each in space.workspace.activity.rejects(run.id)] == [True] * len(outside)
+
+
 def test_hints_say_what_to_do(space):
     space.save("new", kind="sql_importer")
     assert space.workspace.connector("new").status == "setup_required"

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +52,32 @@ def test_a_file_as_people_save_it(tmp_path):
     saved = """\ufeff[connectors.a]\nkind = "SQL_Importer"\nentity = " User "\noverwrite = "No"\nquery = '''A\nB\n'''
                database = { type = "PostgreSQL", port = "5433", timezone = "america/new york" }"""
     assert read(tmp_path, saved.replace("\n", "\r\n")) == read(tmp_path, clean)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_a_file_in_another_encoding_says_to_save_it_as_utf_8(tmp_path, encoding):
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    (file := tmp_path / "settings.toml").write_text(f"{mark}[segments.a]\r\nwhere = \"city = 'Orléans'\"", encoding)
+    with pytest.raises(SettingsError, match="Save it as UTF-8"):
+        files.read_file(file)
+
+
+def test_a_mangled_file_is_read_or_refused(tmp_path):
+    chance, lines, refused = random.Random(1), EXAMPLE.read_text().splitlines(), 0
+    odd = ['""', '" "', '"5432"', '"\\u0000"', "-1", "1e999", "nan", "9" * 30, "true", "[]", "[1]", "[[]]", "{}"]
+    odd += ["{ a = 1 }", "2026-01-01", "10:00:00", '"http://["', '"~nobody-at-all/x"', '"../"', '"²"', "“x”"]
+    for _ in range(600):
+        mangled, number = lines.copy(), chance.randrange(len(lines))
+        line = lines[number].removeprefix("# ")
+        changes = [f"{line.partition('=')[0]}= {chance.choice(odd)}"] * 4 + ["", line.upper(), chance.choice(lines)]
+        mangled[number] = chance.choice(changes)
+        try:
+            named = read(tmp_path, "\n".join(mangled))
+        except SettingsError:
+            refused += 1
+        else:
+            assert read(tmp_path, files.dump(named)) == named
+    assert 100 < refused < 550
 
 
 def test_relative_paths_count_from_the_file(tmp_path):

@@ -21,7 +21,7 @@ from hull_tui.connectors.firehose.complaints import complain
 from hull_tui.connectors.firehose.draining import drain
 from hull_tui.connectors.firehose.senders import Senders
 from hull_tui.connectors.firehose.wire import MOST_BYTES, RefusedError
-from hull_tui.errors import CancelledError, HullError
+from hull_tui.errors import IF_FULL, CancelledError, HullError
 from hull_tui.hub import Hub
 from hull_tui.journal import Journal
 
@@ -114,8 +114,10 @@ def _application(journal: Journal, cancel: Cancel, on_accepted: Callable[[], Non
             await receive(request)
         except RefusedError as error:
             return _refusal(error.status, str(error))
-        except HullError:
-            return _refusal(503, "The inbox cannot be written just now.")
+        except HullError as error:
+            # The log cannot be written either. The error itself names paths, which are not for senders.
+            cause = ", as its disk is full" if error.hint == IF_FULL else ""
+            return _refusal(503, f"The inbox cannot be written just now{cause}.")
         except ClientDisconnect:
             return _refusal(400, "The body was cut short.")
         return JSONResponse({"ok": True})

@@ -9,6 +9,7 @@ ISO_TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[+-]\d\d(:?\d
 _TYPED_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-]\d\d(:?\d\d){0,2})?)?"
 _HAS_OFFSET = r":\d\d(\.\d+)?(Z|[+-]\d)"
 _DATE_OR_SECONDS = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+_YEAR_1 = -62135596800  # in Unix seconds
 
 
 def spooled_date(text: str) -> str:
@@ -32,11 +33,19 @@ def any_instant(text: str, zone: str) -> str:
     text = f"upper(trim({text}))"
     number = f"TRY_CAST({text} AS DECIMAL(24, 6))"
     tidy = f"regexp_replace(replace({text}, 'UTC', 'Z'), ' ([Z+-])', '\\1')"
+    typed = instant(tidy, zone)
     return f"""CASE
-        WHEN regexp_full_match({text}, '{_TYPED_TIME}') THEN {instant(tidy, zone)}
+        WHEN regexp_full_match({text}, '{_TYPED_TIME}') THEN
+            CASE WHEN left({text}, 4) BETWEEN '0002' AND '9998' OR {in_range(typed)} THEN {typed} END
         WHEN regexp_full_match({text}, '{_DATE_OR_SECONDS}') THEN NULL
-        WHEN abs({number}) < 1e11 THEN make_timestamptz(CAST({number} * 1000000 AS BIGINT))
+        WHEN abs({number}) < 1e11 THEN
+            CASE WHEN {number} >= {_YEAR_1} THEN make_timestamptz(CAST({number} * 1000000 AS BIGINT)) END
         WHEN abs({number}) < 1e13 THEN make_timestamptz(CAST({number} * 1000 AS BIGINT)) END"""
+
+
+def in_range(time: str) -> str:
+    """Whether an instant is in the years 1 to 9999, which ISO text and every reader can hold."""
+    return f"{time} BETWEEN TIMESTAMPTZ '0001-01-01 00:00:00Z' AND TIMESTAMPTZ '9999-12-31 23:59:59.999999Z'"
 
 
 def from_epoch(seconds: float) -> datetime:

@@ -1,0 +1,4 @@
+from tests.exporter.conftest import export
+from tests.firehose.conftest import site
+
+__all__ = ["export", "site"]
