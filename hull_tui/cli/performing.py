@@ -38,7 +38,8 @@ def perform(
                 say(f"Warning: {line.message}")
         if not as_json and not exit_status:
             show(f"{name}: {run.summary}. {'Dry run' if run.dry else 'Run'} {run.id} took {run.seconds:.1f} s.")
-            if run.dry:
+            # The summary counts only what was sent, so a delivery of removals alone would look like nothing.
+            if run.dry or run.report.get("removals"):
                 show_report(run)
     if exit_status:
         with suppress(HullError):  # the name may be no connector's

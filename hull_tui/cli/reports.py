@@ -36,6 +36,8 @@ def show_report(run: "Run") -> None:
         show(f"Segment {name}: {moves['entered']:,} enter, {moves['left']:,} leave.")
     if deleted := report.get("deleted"):
         show(f"Rows deleted there: {deleted:,}.")
+    if removals := report.get("removals"):
+        show(f"Deletions and exits from the filter: {removals:,}.")
     for statement in report.get("ddl", []):
         show(f"{statement};")
 

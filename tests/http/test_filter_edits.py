@@ -1,7 +1,7 @@
 import pytest
 
 from hull_tui.cancel import Cancel
-from tests.driving import values
+from tests.driving import hull, values
 from tests.http.receiving import APP_ID, many_users
 
 
@@ -31,11 +31,13 @@ def test_an_edit_sends_exits_and_those_whom_it_lets_in(link, space, plans):
     link.sync(mode="everything")
     link.save(user_segments=["pro", "team"])
     assert (link.backlog().counts, link.backlog().gone) == ({"users": 1, "accounts": 0, "events": 0}, 1)
+    assert "exits from the filter: 1." in hull("sync", "out", "--dry-run").stdout
     assert news(link) == {"f": ["free"], "t": "team"}
     assert link.accepted()[0]["user"] == {"id": 1, "external_id": "f"}
     assert news(link) == {}
     link.save(user_segments=[])
     assert news(link) == {"p": ["pro"], "t": ["team"]}
+    assert space.workspace.activity.runs()[0].report["removals"] == 2
 
 
 def test_an_edit_names_nobody_whom_the_receiver_was_never_sent(link, plans):

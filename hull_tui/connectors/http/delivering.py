@@ -28,7 +28,8 @@ def deliver(job: Job, settings: HttpOutgoing, replay: Replay | None) -> Outcome:
     if job.run.dry:
         with settled_hub(job, settings) as session:
             selection = _selection(job, session, settings, replay, job.run.mode == "everything")
-            return Outcome(selection.count().counts, selection.place.bookmark)
+            due = selection.count()
+            return Outcome(due.counts, selection.place.bookmark, {"removals": due.gone})
 
     dialect, tally = _dialect(job, settings), Counter[str]()
     everything, place, warnings = job.run.mode == "everything", None, list[str]()
@@ -40,7 +41,8 @@ def deliver(job: Job, settings: HttpOutgoing, replay: Replay | None) -> Outcome:
     finally:
         _log(job, settings, tally)
     counts = {name: tally[name] for name in ("users", "accounts", "events")}
-    return Outcome(counts, place.bookmark, {"warnings": warnings + _set_aside(job)})
+    removals = tally["gone"] if isinstance(settings, Webhook) else 0
+    return Outcome(counts, place.bookmark, {"warnings": warnings + _set_aside(job), "removals": removals})
 
 
 def backlog(journal: Journal, session: Session, name: str, settings: HttpOutgoing) -> Feed:
