@@ -1,5 +1,8 @@
 """The errors that users see. Anything else that reaches a front is a bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 IF_FULL = "Free some space on that disk, then try again."
 IF_READ_ONLY = "Run hull as a user who may write there, or use a copy on a disk that is writable."
 IF_DAMAGED = (
@@ -82,6 +85,24 @@ class CancelledError(HullError):
 def storage_remedy(reason: str) -> str:
     """What to do, if the reason is a disk's or a file's."""
     return next((remedy for remedy, signs in _STORAGE_FAULTS.items() if any(sign in reason for sign in signs)), "")
+
+
+def is_damaged_block(error: Exception) -> bool:
+    """DuckDB gives that error no class of its own, so it passes for a fault of the statement that read the block."""
+    return str(error).startswith("Corrupt database")
+
+
+@contextmanager
+def hub_faults_explained() -> Iterator[None]:
+    """A full disk or a damaged block can fail any of its statements."""
+    try:
+        yield
+    except HullError as error:
+        may_quote_data = isinstance(error, QueryError) and not is_damaged_block(error)
+        if error.hint or may_quote_data or not (remedy := storage_remedy(error.message)):
+            raise
+        message = "The hub failed, as its disk is full" if remedy == IF_FULL else error.message.rstrip(".")
+        raise type(error)(f"{message}.", remedy) from error
 
 
 def in_plain_words(error: Exception) -> str:

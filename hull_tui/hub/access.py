@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import IF_DAMAGED, IF_FULL, CancelledError, HullError, storage_remedy
+from hull_tui.errors import IF_DAMAGED, CancelledError, HullError, hub_faults_explained, storage_remedy
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.store import schema
 from hull_tui.hub.store.commits import head
@@ -53,7 +53,7 @@ class Hub:
         self, cancel: Cancel, writing: bool = False, on_wait: Callable[[], None] = lambda: None
     ) -> Iterator[Session]:
         """Threads share the open hub, one writing at a time. Never nest two, or hold one across network I/O."""
-        with _with_remedy(), ExitStack() as stack:
+        with hub_faults_explained(), ExitStack() as stack:
             self._take_turn(self._join, cancel, on_wait)
             stack.callback(self._leave)
             assert self._connection
@@ -223,18 +223,6 @@ class Hub:
                 connection.close()
                 fresh.replace(self._file)
             self._rewrite_mark.unlink()
-
-
-@contextmanager
-def _with_remedy() -> Iterator[None]:
-    """A full disk or a damaged block can fail any statement."""
-    try:
-        yield
-    except HullError as error:
-        if error.hint or not (remedy := storage_remedy(error.message)):
-            raise
-        message = "The hub failed, as its disk is full" if remedy == IF_FULL else error.message.rstrip(".")
-        raise type(error)(f"{message}.", remedy) from error
 
 
 def _try(lock: FileLock) -> bool:

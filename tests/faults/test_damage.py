@@ -85,6 +85,29 @@ def test_a_damaged_block_gives_the_right_rows_or_the_remedy(space, tmp_path):
     assert refusals > 1
 
 
+def test_a_damaged_block_costs_the_firehose_no_item(site):
+    site.space.load("users", users(20000, 0, ", hex(randomblob(9)) AS noise"))
+    file = site.space.workspace.folder / "hub.duckdb"
+    whole, refusals = file.read_bytes(), 0
+    for offset in range(HEADERS, len(whole), BLOCK):
+        for each in ("hub.duckdb.wal", "head"):
+            file.with_name(each).unlink(missing_ok=True)
+        file.write_bytes(whole)
+        scribble(file, offset + 500)
+        site.accept(traits("7", {"noise": "new"}))
+        try:
+            site.drain()
+        except HullError as error:
+            assert "restore a backup" in str(error)
+            refusals += 1
+        assert "Rejected" not in site.log()
+    assert refusals > 1
+
+
+def test_a_query_that_only_quotes_a_disks_fault_is_not_taken_for_one(space):
+    assert "Could not convert" in failure_of(lambda: space.rows("SELECT 'disk is full'::INTEGER"))
+
+
 @pytest.mark.parametrize("garbage", [b"", b"abc", b"\xff\xfe\0"])
 def test_garbage_in_head_is_mended(space, garbage):
     space.load("users", users(10, 0))

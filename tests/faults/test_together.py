@@ -76,14 +76,15 @@ async def test_the_tui_serve_syncs_and_a_backup(export, site, tmp_path, monkeypa
                     await user.press("2", "3", "4", "1")
                     await asyncio.sleep(0.2)
                 *_, (least, most) = [job.result() for job in jobs]
+                sender.done.set()
+                sending.result()
+                await user.until(lambda: not site.journal.inbox.waiting("site"))
+                await user.until(lambda: export.held() == export.wanted())  # by the schedulers alone
                 await user.press("2")
                 await user.sees("Users · ", f"{ROWS:,}")
                 assert not [each.message for each in user.app._notifications if each.severity == "error"]
         finally:
             sender.done.set()
-        sending.result()
-        site.settle()
-        wait_until(lambda: export.held() == export.wanted(), 120)  # by the scheduler alone
         serve.terminate()
         assert "Error" not in serve.stderr.read()
 

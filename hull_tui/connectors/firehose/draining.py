@@ -7,7 +7,7 @@ import duckdb
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.firehose.complaints import complain, log_rejects
 from hull_tui.connectors.firehose.stored import items_of
-from hull_tui.errors import HullError
+from hull_tui.errors import HullError, is_damaged_block
 from hull_tui.hub import Hub
 from hull_tui.hub.items.merging import Remarks, merge_items
 from hull_tui.hub.items.model import Claim, Item, Place
@@ -67,7 +67,7 @@ def _merge(journal: Journal, session: Session, origin: Origin, items: list[Item]
         remarks = session.with_enough_memory(lambda: merge_items(session, origin, items, bookmark))
     except Exception as error:
         session.cancel.check()
-        if isinstance(error, _NOT_THE_ITEMS):
+        if isinstance(error, _NOT_THE_ITEMS) or is_damaged_block(error):
             raise
         if len(items) > 1:
             _merge(journal, session, origin, items[: len(items) // 2])
