@@ -1,6 +1,6 @@
-"""The file in which rows travel from a source to the hub.
+"""The files in which rows travel from a source to the hub. There are several, so that work can start on the first.
 
-It is UTF-8 CSV as PostgreSQL's COPY writes it: no header, `\\n` line ends, `"` doubled inside quotes,
+Each is UTF-8 CSV as PostgreSQL's COPY writes it: no header, `\\n` line ends, `"` doubled inside quotes,
 nothing at all for NULL, and `""` for empty text. Each kind has its spelling:
 
     text       anything, NUL included
@@ -38,9 +38,20 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Spool:
+class Piece:
+    """One file of whole rows."""
+
     path: Path
-    columns: list[Column]
     rows: int
     longest_row: int  # in bytes, or an upper bound; the reader sizes its buffers by it
+
+
+@dataclass(frozen=True)
+class Spool:
+    pieces: list[Piece]  # in the query's order; at least one
+    columns: list[Column]
     truncated: bool = False  # the source had more rows than the limit
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)

@@ -1,6 +1,7 @@
 """The schemas, tables and columns that a login can see. They are read like any other query."""
 
 import csv
+import io
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -85,10 +86,12 @@ def list_columns(
 
 def _rows(database: Database, password: str | None, cancel: Cancel, query: str, **names: str) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
-        path, sql = Path(folder, "catalog.csv"), _with_names(query, database.type, names)
-        extract(database, password, sql, placeholders={}, path=path, cancel=cancel, timeout=_PATIENCE_SECONDS)
-        with path.open(encoding="utf-8", newline="") as file:
-            return list(csv.reader(file))
+        sql = _with_names(query, database.type, names)
+        spool = extract(
+            database, password, sql, placeholders={}, folder=Path(folder), cancel=cancel, timeout=_PATIENCE_SECONDS
+        )
+        text = b"".join(piece.path.read_bytes() for piece in spool.pieces).decode()
+    return list(csv.reader(io.StringIO(text, newline="")))
 
 
 def _with_names(query: str, engine: str, names: dict[str, str]) -> str:

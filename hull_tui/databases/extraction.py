@@ -10,11 +10,12 @@ from typing import Protocol, cast
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases.failures import ConnectionLostError, UnreachableError
-from hull_tui.databases.job import Job, SpoolWriter
+from hull_tui.databases.job import Job
+from hull_tui.databases.spooling import SpoolWriter
 from hull_tui.databases.statement import Statement
 from hull_tui.errors import CancelledError, HullError, TimedOutError
 from hull_tui.settings.model import Database
-from hull_tui.spool import Column, Spool
+from hull_tui.spool import Column, Piece, Spool
 
 RETRY_PAUSES = (0.5, 2.0, 5.0)
 
@@ -22,7 +23,7 @@ RETRY_PAUSES = (0.5, 2.0, 5.0)
 class _Engine(Protocol):
     """What the module named after a database type provides."""
 
-    def read(self, job: Job) -> list[Column]: ...
+    def read(self, job: Job) -> None: ...
 
     def greet(self, database: Database, password: str | None, cancel: Cancel) -> str: ...
 
@@ -42,29 +43,33 @@ def extract(
     query: str,
     *,
     placeholders: Mapping[str, datetime],
-    path: Path,
+    folder: Path,
     cancel: Cancel,
     limit: int | None = None,
     timeout: float | None = None,
     on_columns: Callable[[list[str]], None] = lambda names: None,
     on_rows: Callable[[int], None] = lambda count: None,
+    on_piece: Callable[[Piece, list[Column]], None] = lambda piece, columns: None,
     on_warning: Callable[[str], None] = lambda message: None,
 ) -> Spool:
-    """Write the query's rows to `path`, in its order. A failure leaves no file.
+    """Write the query's rows to files in `folder`. A failure leaves none.
 
-    After a dropped connection the query starts over, and so do the calls to `on_columns` and `on_rows`.
+    `on_piece` gets each full file while more rows come, with kinds that later values may still change.
+    After a dropped connection the query starts over, and so do the calls.
     """
     statement = Statement(query, database.type, placeholders)
     engine = _engine(database)
 
     def attempt(cancel: Cancel) -> Spool:
-        with path.open("wb", buffering=1 << 20) as file:
-            writer = SpoolWriter(file, limit, cancel, on_rows)
-            columns = engine.read(Job(database, password, statement, cancel, writer, on_columns, on_warning))
-        on_rows(writer.rows)
-        return Spool(path, columns, writer.rows, writer.longest_block, writer.truncated)
+        writer = SpoolWriter(folder, limit, cancel, on_rows, on_piece)
+        try:
+            engine.read(Job(database, password, statement, cancel, writer, on_columns, on_warning))
+            return writer.finish()
+        except BaseException:
+            writer.discard()
+            raise
 
-    with _removed_on_failure(path), _time_limit(cancel, timeout) as limited:
+    with _write_errors(folder), _time_limit(cancel, timeout) as limited:
         return _retrying(attempt, limited, on_warning)
 
 
@@ -109,11 +114,8 @@ def _time_limit(cancel: Cancel, seconds: float | None) -> Iterator[Cancel]:
 
 
 @contextmanager
-def _removed_on_failure(path: Path) -> Iterator[None]:
+def _write_errors(folder: Path) -> Iterator[None]:
     try:
         yield
-    except BaseException as error:
-        path.unlink(missing_ok=True)
-        if isinstance(error, OSError):
-            raise HullError(f"Could not write {path}: {error.strerror}.", "Check the free space there.") from error
-        raise
+    except OSError as error:
+        raise HullError(f"Could not write in {folder}: {error.strerror}.", "Check the free space there.") from error

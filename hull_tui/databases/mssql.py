@@ -22,7 +22,7 @@ from hull_tui.databases.statement import Sql
 from hull_tui.databases.values import ValueColumn, shortest_single
 from hull_tui.errors import HullError, QueryError
 from hull_tui.settings.model import Database
-from hull_tui.spool import Column, Kind
+from hull_tui.spool import Kind
 
 _ERRORS = (pymssql.Error, _mssql.MSSQLException)
 _DENIED = {229, 230, 262, 297, 300, 916}
@@ -163,7 +163,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
     return network.greeting(database, f"SQL Server {version}", user)
 
 
-def read(job: Job) -> list[Column]:
+def read(job: Job) -> None:
     sql, writer = job.statement.render(lambda instant: _literal(instant, job.database)), job.writer
     with _connect(job.database, job.password, job.cancel) as cursor:
         with _query_errors():
@@ -177,12 +177,12 @@ def read(job: Job) -> list[Column]:
             names = [description[0] for description in cursor.description]
             job.on_columns(names)
             columns = [ValueColumn(if_empty=_KINDS.get(types.get(index, ""), Kind.TEXT)) for index in range(len(names))]
+            writer.begin(names, columns)
             while not writer.truncated and (rows := cursor.fetchmany(writer.batch)):
                 values: list[Any] = list(zip(*rows, strict=True))
                 for index in reals:
                     values[index] = [value and shortest_single(value) for value in values[index]]
                 writer.write_cells(list(map(ValueColumn.spell, columns, values)))
-    return [Column(name, column.kind) for name, column in zip(names, columns, strict=True)]
 
 
 def _literal(instant: datetime, database: Database) -> str:

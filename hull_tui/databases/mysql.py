@@ -22,7 +22,6 @@ from hull_tui.databases.mysql_wire import Field, Wire
 from hull_tui.databases.statement import Sql
 from hull_tui.errors import QueryError
 from hull_tui.settings.model import Database
-from hull_tui.spool import Column
 
 _KILL_SECONDS = 1.5
 _NO_LIMIT = 2**64 - 1
@@ -160,7 +159,7 @@ class _Clock:
         return f"TIMESTAMP '{reading}'"
 
 
-def read(job: Job) -> list[Column]:
+def read(job: Job) -> None:
     with _connect(job.database, job.password, job.cancel) as wire:
         wire.ask(_SETTINGS.format(limit=_NO_LIMIT if job.writer.limit is None else job.writer.limit + 1))
         wire.ask("SET SESSION TRANSACTION READ ONLY")  # START TRANSACTION READ ONLY would let DDL through
@@ -169,14 +168,12 @@ def read(job: Job) -> list[Column]:
             _, fields = wire.prepare(sql.text)
         if not fields:
             raise QueryError("The statement returns no rows.", READ_ONLY_HINT)
-        names = [field.name for field in fields]
-        job.on_columns(names)
+        job.on_columns([field.name for field in fields])
         clock = _set_clock(wire, job, fields)
         text = job.statement.render(clock.literal).text
-        kinds = mysql_rows.copy(wire, text, fields, clock.offset, job.writer)
+        mysql_rows.copy(wire, text, fields, clock.offset, job.writer)
         if not wire.is_running:
             _report_warnings(wire.ask("SHOW WARNINGS LIMIT 5"), job)
-    return list(map(Column, names, kinds))
 
 
 def _set_clock(wire: Wire, job: Job, fields: list[Field]) -> _Clock:

@@ -12,8 +12,8 @@ from itertools import pairwise
 from pymysql.constants import FIELD_TYPE as TYPE
 from pymysql.constants import FLAG
 
-from hull_tui.databases.job import SpoolWriter
 from hull_tui.databases.mysql_wire import Field, Wire
+from hull_tui.databases.spooling import SpoolWriter
 from hull_tui.databases.values import shortest_single
 from hull_tui.spool import Kind
 
@@ -38,18 +38,18 @@ _MARKS = b"\xc0\xc1\xf5\xf6\xf7\xf8\xf9\xfa"
 Respell = Callable[[bytearray], bytes]
 
 
-def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: SpoolWriter) -> list[Kind]:
+def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: SpoolWriter) -> None:
     """Run the query. `offset` is the session's, in which the server shows a TIMESTAMP."""
     is_binary = any(map(_is_rounded_as_text, expected))
     fields = wire.start_binary(sql) if is_binary else wire.start_text(sql)
     columns = [_Column(field, offset) for field in fields]
+    writer.begin([field.name for field in expected], columns)
     to_csv, decode = _csv_maker(columns), _binary_decoder(fields)
     for rows in wire.rows():
         rows = writer.within_limit(rows)
         writer.write_block(to_csv(list(map(decode, rows)) if is_binary else rows), len(rows))
         if writer.truncated:
             break
-    return [column.kind for column in columns]
 
 
 def _is_rounded_as_text(field: Field) -> bool:

@@ -12,7 +12,8 @@ from psycopg.sql import quote
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases import libpq, network
-from hull_tui.databases.job import Job, SpoolWriter
+from hull_tui.databases.job import Job
+from hull_tui.databases.spooling import SpoolWriter
 from hull_tui.settings.model import Database
 from hull_tui.spool import Column, Kind
 
@@ -100,7 +101,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
     return network.greeting(database, product[0] if product else version, user)
 
 
-def read(job: Job) -> list[Column]:
+def read(job: Job) -> None:
     sql = job.statement.render(libpq.instant_literal)
     with connect(job.database, job.password, job.cancel) as connection, libpq.query_errors(connection):
         connection.execute(_BEGIN.format(zone=quote(job.database.timezone)))
@@ -108,13 +109,13 @@ def read(job: Job) -> list[Column]:
         names = libpq.column_names(shape)
         job.on_columns(names)
         kinds, templates = zip(*_spellings(connection, shape), strict=True)
+        job.writer.begin(names, list(map(Column, names, kinds)))
         # Columns go by position, as their names may repeat. PostgreSQL keeps a subquery's order.
         aliases = [f"c{index}" for index in range(len(names))]
         cells = ", ".join(map(str.format, templates, aliases))
         limit = "" if job.writer.limit is None else f"LIMIT {job.writer.limit + 1}"
         select = f"SELECT {cells} FROM (\n{sql.text}\n) AS hull_query({', '.join(aliases)}) {limit}"
         _copy(connection.pgconn, select, job.writer)
-    return list(map(Column, names, kinds))
 
 
 def _spellings(connection: psycopg.Connection[Any], shape: PGresult) -> Iterator[tuple[Kind, str]]:

@@ -18,7 +18,7 @@ _KINDS = {**libpq.KINDS, _SUPER: Kind.JSON}
 _CHUNK_ROWS = 200
 
 
-def read(job: Job) -> list[Column]:
+def read(job: Job) -> None:
     sql = job.statement.render(libpq.instant_literal)
     with connect(job.database, job.password, job.cancel) as connection, libpq.query_errors(connection):
         connection.execute("BEGIN READ ONLY")
@@ -30,13 +30,15 @@ def read(job: Job) -> list[Column]:
         names = libpq.column_names(shape)
         job.on_columns(names)
         types = [shape.ftype(index) for index in range(shape.nfields)]
+        job.writer.begin(
+            names, [Column(name, _KINDS.get(oid, Kind.TEXT)) for name, oid in zip(names, types, strict=True)]
+        )
         spellings = list(map(_spelling, types))
         # Unwrapped, as Redshift need not keep a subquery's order. A preview cancels the rest.
         pgconn.send_query_params(sql.text.encode(), None)
         pgconn.set_chunked_rows_mode(_CHUNK_ROWS if job.writer.limit is None else 1)
         while not job.writer.truncated and (chunk := libpq.next_result(pgconn)):
             job.writer.write_cells([_cells(chunk, index, spell) for index, spell in enumerate(spellings)])
-    return [Column(name, _KINDS.get(oid, Kind.TEXT)) for name, oid in zip(names, types, strict=True)]
 
 
 def _spelling(oid: int) -> Callable[[str], str]:

@@ -14,7 +14,7 @@ from hull_tui.databases.values import ValueColumn
 from hull_tui.errors import HullError, QueryError, TimedOutError
 from hull_tui.settings.model import Database
 from hull_tui.settings.readers import expanded
-from hull_tui.spool import Column, Kind
+from hull_tui.spool import Kind
 
 _LOCK_WAITS, _LOCK_WAIT_SECONDS = 150, 0.2
 _DECLARED = {
@@ -68,7 +68,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
         return f"Opened {database.name} with SQLite {sqlite3.sqlite_version}, read-only."
 
 
-def read(job: Job) -> list[Column]:
+def read(job: Job) -> None:
     zone = ZoneInfo(job.database.timezone)
     # SQLite compares times as text, so this is the form of its own datetime().
     sql = job.statement.render(lambda instant: f"'{instant.astimezone(zone):%Y-%m-%d %H:%M:%S}'")
@@ -80,11 +80,11 @@ def read(job: Job) -> list[Column]:
             cursor = connection.execute(sql.text)
             names = [description[0] for description in cursor.description]
             job.on_columns(names)
+            job.writer.begin(names, columns)
             while not job.writer.truncated and (rows := cursor.fetchmany(job.writer.batch)):
                 job.writer.write_cells(list(map(ValueColumn.spell, columns, zip(*rows, strict=True))))
         except sqlite3.Error as error:
             raise _query_error(str(error)) from error
-    return [Column(name, column.kind) for name, column in zip(names, columns, strict=True)]
 
 
 def _declared_types(connection: sqlite3.Connection, query: str) -> list[str]:

@@ -35,12 +35,12 @@ def read(database, query, password=None, *, since=SINCE, cancel=None, **options)
             password,
             query,
             placeholders={"import_start_date": since, "last_updated_at": since},
-            path=Path(folder, "spool.csv"),
+            folder=Path(folder),
             cancel=cancel or Cancel(),
             on_warning=warnings.append,
             **options,
         )
-        rows = _parse(spool.path.read_bytes().decode(), spool.longest_row)
+        rows = [row for piece in spool.pieces for row in _parse(piece.path.read_bytes().decode(), piece.longest_row)]
     assert len(rows) == spool.rows
     assert all(len(row) == len(spool.columns) for row in rows)
     names, kinds = [column.name for column in spool.columns], [column.kind for column in spool.columns]

@@ -72,10 +72,11 @@ def test_the_caller_can_refuse_the_columns(subject):
 
 @on_all
 def test_a_faulty_query_leaves_no_file(subject, tmp_path):
-    path, query = tmp_path / "spool", "SELECT 1 FROM nowhere"
+    folder, query = tmp_path / "spool", "SELECT 1 FROM nowhere"
+    folder.mkdir()
     with pytest.raises(QueryError, match="nowhere"):
-        extract(subject.database, subject.password, query, placeholders={}, path=path, cancel=Cancel())
-    assert not path.exists()
+        extract(subject.database, subject.password, query, placeholders={}, folder=folder, cancel=Cancel())
+    assert list(folder.iterdir()) == []
 
 
 @on_servers

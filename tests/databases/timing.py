@@ -34,7 +34,7 @@ PERSON = [
 def report(label, database, query=QUERY):
     with tempfile.TemporaryDirectory() as folder:
         started = time.thread_time()  # of this thread, as the stand-in shares the process
-        spool = extract(database, None, query, placeholders={}, path=Path(folder, "spool"), cancel=Cancel())
+        spool = extract(database, None, query, placeholders={}, folder=Path(folder), cancel=Cancel())
         print(f"{label:20} {spool.rows} rows, {time.thread_time() - started:.1f} s")
 
 

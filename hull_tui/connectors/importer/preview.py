@@ -11,8 +11,9 @@ from hull_tui.connectors.importer.running import rules_of
 from hull_tui.connectors.logins import password_for
 from hull_tui.errors import QueryError
 from hull_tui.hub import Hub
+from hull_tui.hub.importing.cleaning import Rules, clean
 from hull_tui.hub.importing.columns import check_columns, clean_name, roles
-from hull_tui.hub.importing.staging import Rules, stage
+from hull_tui.hub.importing.staging import stage
 from hull_tui.hub.sql.casts import cast
 from hull_tui.hub.sql.values import as_text
 from hull_tui.hub.store.schema import ENTITIES, Attribute
@@ -54,7 +55,7 @@ def preview(
             password,
             settings.query,
             placeholders=instants,
-            path=path,
+            folder=path.parent,
             cancel=cancel,
             limit=limit,
             timeout=timeout,
@@ -90,6 +91,8 @@ def _staged_rows(
     # Repeated names cannot be imported, but the rows are still worth seeing.
     unique = [name if name not in names[:number] else f"{name} #{number}" for number, name in enumerate(names)]
     renamed = [replace(column, name=name) for column, name in zip(spool.columns, unique, strict=True)]
+    for piece in spool.pieces:
+        clean(session, piece, renamed, rules)
     staged = stage(session, replace(spool, columns=renamed), rules, scratch=True)
     columns, cells = [], ["reason"]
     for name, key in zip(names, unique, strict=True):

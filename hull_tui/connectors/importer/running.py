@@ -1,18 +1,19 @@
 """One import: read everything into a spool, then merge it in one transaction."""
 
-import importlib
-import threading
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 from hull_tui import databases
 from hull_tui.connectors.changing import change_hub
 from hull_tui.connectors.importer import window
+from hull_tui.connectors.importer.cleaner import Cleaner
 from hull_tui.connectors.logins import password_for
 from hull_tui.connectors.runner import Job, Progress
+from hull_tui.hub.importing.cleaning import Rules
 from hull_tui.hub.importing.columns import check_columns
 from hull_tui.hub.importing.loading import load
-from hull_tui.hub.importing.staging import Rules, Staged, latest, rejected_rows, stage
+from hull_tui.hub.importing.staging import Staged, latest, rejected_rows, stage
 from hull_tui.hub.store.commits import Commit, Outcome
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import SqlImporter
@@ -34,7 +35,7 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
     job.log("info", f"Importing {settings.entity} with revision {job.run.revision}{given}.")
 
     with job.hub.spool_file() as path:
-        spool = _extract(job, settings, instants, path, None if used else last.get("rows"))
+        spool = _read(job, settings, instants, path.parent, None if used else last.get("rows"))
         with job.hub_turn() as session:
             job.report(Progress("Merging", spool.rows))
             staged = stage(session, spool, rules_of(settings))
@@ -53,26 +54,31 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
             return change_hub(job, session, merge)
 
 
-def _extract(job: Job, settings: SqlImporter, instants: dict[str, datetime], path: Path, expected: int | None) -> Spool:
+def _read(job: Job, settings: SqlImporter, instants: dict[str, datetime], folder: Path, expected: int | None) -> Spool:
+    """All rows, cleaned and ready to stage."""
     job.report(Progress("Connecting"))
+    cleaner = Cleaner(job.hub, rules_of(settings), job.cancel)
 
     def on_columns(names: list[str]) -> None:
         check_columns(settings.entity, names)
         job.report(Progress("Reading", 0, expected))
-        # DuckDB takes a tenth of a second to load, which can pass while the server works.
-        threading.Thread(target=importlib.import_module, args=["duckdb"], daemon=True).start()
+        cleaner.warm_up()
 
-    return databases.extract(
-        settings.database,
-        password_for(job.journal, settings.database, job.cancel),
-        settings.query,
-        placeholders=instants,
-        path=path,
-        cancel=job.cancel,
-        on_columns=on_columns,
-        on_rows=lambda rows: job.report(Progress("Reading", rows, expected)),
-        on_warning=lambda message: job.log("warning", message),
-    )
+    with closing(cleaner):
+        spool = databases.extract(
+            settings.database,
+            password_for(job.journal, settings.database, job.cancel),
+            settings.query,
+            placeholders=instants,
+            folder=folder,
+            cancel=job.cancel,
+            on_columns=on_columns,
+            on_rows=lambda rows: job.report(Progress("Reading", rows, expected)),
+            on_piece=cleaner.add,
+            on_warning=lambda message: job.log("warning", message),
+        )
+        cleaner.finish(spool)
+    return spool
 
 
 def _report_faults(job: Job, session: Session, staged: Staged) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from hull_tui.hub.importing import events, profiles
+from hull_tui.hub.importing.cleaning import Rules
 from hull_tui.hub.importing.profiles import Batch
-from hull_tui.hub.importing.staging import Rules, Staged
+from hull_tui.hub.importing.staging import Staged
 from hull_tui.hub.sql.casts import cast
 from hull_tui.hub.store.attributes import admit
 from hull_tui.hub.store.commits import Commit

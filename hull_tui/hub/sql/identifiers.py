@@ -22,7 +22,7 @@ _FREE_MAIL = "|".join(
 
 def trimmed(text: str) -> str:
     """NULL when blank. Looking at both ends first is several times faster than trimming every value."""
-    clean = f"ascii({text}) BETWEEN 33 AND 126 AND ascii(right({text}, 1)) BETWEEN 33 AND 126"
+    clean = f"ascii({text}) BETWEEN 33 AND 126 AND ascii({text}[-1]) BETWEEN 33 AND 126"
     return f"CASE WHEN {clean} THEN {text} ELSE nullif(trim({text}, {_BLANKS}), '') END"
 
 

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-_THREADS = min(os.cpu_count() or 1, 4)
-_MEGABYTES = 170 * max(_THREADS, 2)
+THREADS = min(os.cpu_count() or 1, 4)
+_MEGABYTES = 170 * max(THREADS, 2)
 _MOST_MEGABYTES = 16_000
 
 
@@ -28,7 +28,7 @@ def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
-        "threads": _THREADS,
+        "threads": THREADS,
         "memory_limit": f"{_MEGABYTES}MB",
         "storage_compatibility_version": "v1.5.0",
     }
@@ -88,7 +88,7 @@ class Session:
 
     def make_room(self, columns: int, longest_row: int = 0, rows: int = 0) -> None:
         """DuckDB spills rows to disk, but not its buffers for each column nor a single large value."""
-        for_columns, for_values = max(0, columns - 16) * _THREADS * 2, longest_row * _THREADS * 16 // 1_000_000
+        for_columns, for_values = max(0, columns - 16) * THREADS * 2, longest_row * THREADS * 16 // 1_000_000
         for_less_spilling = min(max(0, rows - 1_200_000) // 4000, _MEGABYTES)
         self._raise_limit(_MEGABYTES + for_columns + for_values + for_less_spilling)
 
