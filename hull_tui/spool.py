@@ -42,6 +42,7 @@ class Piece:
     """One file of whole rows."""
 
     path: Path
+    rows_before: int
     rows: int
     longest_row: int  # in bytes, or an upper bound; the reader sizes its buffers by it
 

@@ -106,5 +106,6 @@ class SpoolWriter:
 
     def _end_piece(self) -> Piece:
         self._file.close()
-        self._pieces.append(Piece(Path(self._file.name), self._piece_rows, self._longest_block))
+        rows_before = self.rows - self._piece_rows
+        self._pieces.append(Piece(Path(self._file.name), rows_before, self._piece_rows, self._longest_block))
         return self._pieces[-1]

@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from hull_tui.cancel import Cancel
+from hull_tui.hub.importing import parts
 from hull_tui.hub.store import schema
 from tests.driving import values
 from tests.hub.model import Model
@@ -25,6 +26,9 @@ def random_rows(random):
 @pytest.mark.parametrize("seed", range(25))
 def test_the_set_based_merge_agrees_with_a_row_by_row_model(space, seed, monkeypatch):
     monkeypatch.setattr(schema, "ATTRIBUTES_IN_A_PART", 1)  # so that a second table takes part
+    if seed % 2:  # as large imports are compared
+        monkeypatch.setattr(parts, "FEW_ROWS", 0)
+        monkeypatch.setattr(parts, "SLICE_ROWS", 2)
     random, model = Random(seed), Model()
     # Holding the hub open spares each step the time to open and close it.
     with space.workspace.hub.session(Cancel()):

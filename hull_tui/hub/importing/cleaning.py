@@ -44,10 +44,13 @@ def cleaned_file(piece: Piece) -> Path:
 
 
 def clean(session: Session, piece: Piece, columns: list[Column], rules: Rules) -> None:
-    """A file is nearly as quick as a temporary table, numbers the rows too, and leaves the memory to the joins."""
+    """A file leaves the memory to the joins."""
     session.make_room(len(columns), piece.longest_row)
     layout = Layout(columns, rules.entity)
-    cleaned = [f"{_special(name, *source, rules)} AS {layout.renamed[name]}" for name, source in layout.special.items()]
+    cleaned = [f"{piece.rows_before} + row_number() OVER () AS row"]
+    cleaned += [
+        f"{_special(name, *source, rules)} AS {layout.renamed[name]}" for name, source in layout.special.items()
+    ]
     cleaned += [f"{_value(column, kind, rules.zone)} AS v_{column}" for column, kind in layout.others.values()]
     cleaned += [f"{column} IS NOT NULL AS had_{column}" for column in layout.dated.values()]
     as_read = ", ".join(f"{literal(name)}, {column}" for name, (column, _) in layout.raw.items())

@@ -33,9 +33,11 @@ class _Resolver:
     def route(self, key: str, condition: str, known: str) -> None:
         """Send rows to the profile that `known` gives for their key, else to a new one named by the key's first row."""
         session, rows = self._session, f"(SELECT row, {key} FROM {self._rows} WHERE {key} IS NOT NULL AND {condition})"
-        if session.one(f"INSERT INTO routes SELECT row, hull_id FROM {rows} JOIN ({known}) USING ({key})"):
-            session.table("unrouted", f"FROM {rows} ANTI JOIN routes USING (row)")
-            rows = "unrouted"
+        if session.any(f"({known}) WHERE {key} IS NOT NULL"):
+            unknown = f"CASE WHEN hull_id IS NULL THEN {key} END AS {key}"
+            session.table("matched", f"SELECT row, hull_id, {unknown} FROM {rows} LEFT JOIN ({known}) USING ({key})")
+            session.run("INSERT INTO routes SELECT row, hull_id FROM matched WHERE hull_id IS NOT NULL")
+            rows = "(FROM matched WHERE hull_id IS NULL)"
         session.run(f"""
             INSERT INTO routes SELECT row, {self._highest} + coalesce(first_row, row) FROM {rows}
             LEFT JOIN (SELECT {key}, min(row) AS first_row FROM {rows} GROUP BY ALL HAVING count(*) > 1)

@@ -6,7 +6,6 @@ special column (NULL where the query lacks it), and one column for each other va
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate
 
 from hull_tui.hub.importing.cleaning import Layout, Rules, cleaned_file
 from hull_tui.hub.sql import times
@@ -65,9 +64,7 @@ def latest(session: Session, values: Values, zone: str) -> datetime | None:
 
 def _reader(spool: Spool) -> str:
     files = ", ".join(literal(str(cleaned_file(piece))) for piece in spool.pieces)
-    first_rows = list(accumulate((piece.rows for piece in spool.pieces[:-1]), initial=1))
-    return f"""SELECT {first_rows}[file_index::BIGINT + 1] + file_row_number AS row, *
-               FROM read_parquet([{files}], hive_partitioning = false)"""
+    return f"FROM read_parquet([{files}], hive_partitioning = false)"
 
 
 def _without_the_erased(session: Session, rows: str, layout: Layout) -> str:

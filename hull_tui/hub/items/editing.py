@@ -4,7 +4,7 @@ from collections import defaultdict
 from math import isfinite
 from typing import Any
 
-from hull_tui.hub.importing.profiles import Change, write_part
+from hull_tui.hub.importing.parts import Change, write_part
 from hull_tui.hub.items import numbers
 from hull_tui.hub.items.lists import listed, unnested
 from hull_tui.hub.items.model import Claim, Item, Reject, Trait
@@ -117,4 +117,4 @@ class Edits:
             if not part.number or not given.keys().isdisjoint(columns)
         ]
         self._commit.session.table("incoming", f"SELECT {', '.join(selected)} FROM ({listed(rows, **fields)})")
-        write_part(self._commit, part, changes, self.highest, ids="incoming", few=True)
+        write_part(self._commit, part, changes, self.highest, ids="incoming")

@@ -8,7 +8,7 @@ from hull_tui.hub.sql.casts import Values, cast
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.sql.values import ValueType
 from hull_tui.hub.store.commits import Commit
-from hull_tui.hub.store.schema import Attribute, Entity, attributes_of, create_view
+from hull_tui.hub.store.schema import STAMP, Attribute, Entity, attributes_of, create_view
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.widening import example_misfit, first_holding
 from hull_tui.spool import Kind
@@ -69,7 +69,7 @@ def _add(commit: Commit, entity: Entity, attribute: Attribute) -> Attribute:
         INSERT INTO store.retypings VALUES ('{entity.name}', {commit.seq}, {literal(attribute.name)}, NULL);
         CREATE TABLE IF NOT EXISTS {table} (hull_id BIGINT);
         ALTER TABLE {table} ADD COLUMN {attribute.column} {attribute.type.sql};
-        ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp BIGINT""")
+        ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp {STAMP}""")
     return attribute
 
 

@@ -17,6 +17,7 @@ from hull_tui.spool import Kind
 
 FORMAT = 1
 ATTRIBUTES_IN_A_PART = 50
+STAMP = "BIGINT USING COMPRESSION rle"  # stamps come in long runs, and naming the method spares trying the others
 
 # Neither can occur in JSON text or a segment's name, so lists of those split exactly.
 BETWEEN_ITEMS, AFTER_NAME = "chr(31)", "chr(30)"
@@ -162,7 +163,7 @@ def _create(session: Session) -> None:
     for entity in ENTITIES.values():
         # Identifiers are all different, so compressing them costs much and saves little, and every import reads them.
         plain = dict.fromkeys(_IDENTIFIERS, "VARCHAR USING COMPRESSION uncompressed")
-        fields = ", ".join(f"{name} {sql}, {name}_stamp BIGINT" for name, sql in (entity.fields | plain).items())
+        fields = ", ".join(f"{name} {sql}, {name}_stamp {STAMP}" for name, sql in (entity.fields | plain).items())
         session.run(f"""CREATE TABLE {entity.table} (
             hull_id BIGINT, created_seq BIGINT, changed_seq BIGINT, created_at TIMESTAMPTZ, updated_at TIMESTAMPTZ,
             segments VARCHAR, {fields})""")

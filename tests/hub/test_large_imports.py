@@ -1,0 +1,51 @@
+"""Large imports come in pieces and are compared in slices. Here both are made tiny."""
+
+import pytest
+
+from hull_tui.databases import spooling
+from hull_tui.hub.importing import parts
+from tests.databases.relay import relay
+
+NUMBERS = "WITH RECURSIVE g(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM g WHERE n < 300) "
+
+
+@pytest.fixture(autouse=True)
+def tiny(monkeypatch):
+    for module, name, size in [
+        (spooling, "PIECE_BYTES", 1),
+        (spooling, "PIECE_ROWS", 1),
+        (parts, "FEW_ROWS", 0),
+        (parts, "SLICE_ROWS", 70),
+    ]:
+        monkeypatch.setattr(module, name, size)
+
+
+def test_rows_keep_their_order_and_numbers_across_pieces(space):
+    run = space.attempt("users", NUMBERS + "SELECT nullif(n, 250) % 100 AS external_id, n AS last FROM g")
+    assert [reject.row for reject in space.workspace.activity.rejects(run.id)] == [250]
+    assert space.rows("SELECT external_id, last FROM users ORDER BY hull_id") == [
+        (str(n % 100), 150 if n == 50 else n + 200) for n in range(1, 101)
+    ]
+
+
+def test_a_late_value_changes_the_kind_of_earlier_pieces(space):
+    late = "CASE n WHEN 300 THEN ' x ' ELSE n END AS external_id, CASE n WHEN 300 THEN 'many' ELSE n END AS seats"
+    assert space.load("users", NUMBERS + f"SELECT {late} FROM g") == {"created": 300}
+    expected = [(str(n), str(n)) for n in range(1, 300)] + [("x", "many")]
+    assert space.rows("SELECT external_id, seats FROM users ORDER BY hull_id") == expected
+
+
+def test_a_change_is_found_in_any_row_of_any_slice(space):
+    space.load("users", NUMBERS + "SELECT n AS external_id, 0 AS v FROM g")
+    assert space.load("users", NUMBERS + "SELECT n AS external_id, 1 AS v FROM g ORDER BY -n") == {"updated": 300}
+    some = NUMBERS + "SELECT n + 10 AS external_id, nullif(1, n % 60) AS v FROM g"
+    assert space.load("users", some) == {"created": 10, "updated": 5, "unchanged": 285}
+    assert space.column("SELECT external_id::INT FROM users WHERE v IS NULL ORDER BY 1") == [11, 71, 131, 191, 251]
+
+
+def test_pieces_from_before_a_lost_connection_do_not_count(pg_space):
+    query = "SELECT g AS external_id, md5(g::text) AS v FROM generate_series(1, 8000) g"
+    with relay(pg_space.database["port"], cut_after=[200_000, 0]) as network:
+        assert pg_space.load("users", query, database=pg_space.database | {"port": network.port}) == {"created": 8000}
+    assert "Starting over" in pg_space.warnings()[0]
+    assert pg_space.column("SELECT count(*) FROM users WHERE v = md5(external_id)") == [8000]
