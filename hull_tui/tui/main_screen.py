@@ -82,7 +82,7 @@ class MainScreen(Screen[None]):
             for tab, (tab_key, kind) in places.items():
                 for binding in described_bindings(kind):
                     action = Action(self, binding)
-                    if action.title not in listed and action.keys[0] != "escape":
+                    if action.title not in listed and action.keys[0] != "escape" and "step" not in binding.action:
                         listed.add(action.title)
                         keys = " ".join(filter(None, (str(index + 1), tab_key, key_name(action.keys[0]))))
                         name = f"{title} › {tab}: {action.title}" if tab else f"{title}: {action.title}"
@@ -107,7 +107,7 @@ class MainScreen(Screen[None]):
         pane = await self._show(list(AREAS)[index])
         pane.reload()
         if tab and not applies(pane, f"tab({tab!r})"):
-            self.notify(f"What is chosen here has no {tab} tab.", timeout=3)
+            self.notify(f"This one has no {tab} tab.", timeout=3)
             return
         if tab:
             await self.app.run_action(f"tab({tab!r})", pane)

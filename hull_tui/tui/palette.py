@@ -52,6 +52,7 @@ class Palette(Dialog[Action]):
         self._matches = [each for each in self._actions if all(word in each.title.casefold() for word in words)]
         width = min(self.app.size.width, _WIDTH) - _MARGINS
         self._list.set_options(_line(each, width) for each in self._matches)
+        self._list.styles.height = min(len(self._matches), self.app.size.height * 3 // 5)
         self._list.action_first()
         self.query_one(Note).say(None if self._matches else hint("No command here has those words."))
 

@@ -46,3 +46,21 @@ async def test_the_mouse_reaches_tabs_completions_and_areas(shop):
         await user.click("Activity")
         await user.click("Help")
         await user.sees("whichever process")
+
+
+async def test_the_palette_reaches_into_other_tabs(shop):
+    shop.sync("people", Cancel())
+    async with using(shop) as user:
+        await user.press("ctrl+p")
+        await user.paste("undo")
+        await user.sees("Activity › Runs: Undo this run", "4 n u")
+        await user.press("enter")
+        await user.sees("Undo run 1 of people", "Nothing has changed yet")
+        await user.press("escape", "ctrl+p")
+        await user.paste("test conn")
+        await user.press("enter")
+        await user.sees("✓ Opened")
+        await user.press("ctrl+p")
+        await user.paste("app id")
+        await user.press("enter")
+        await user.sees("has no Credentials tab")

@@ -56,6 +56,7 @@ async def test_from_an_empty_workspace_to_profiles(workspace, postgres, vault):
         await user.sees("Import everything")
         await user.press("e")
         await user.sees("app: 1 read, 1 created")
+        await user.sees_no("text · new")
         await user.press("escape", "2")
         await user.sees("Users · 1", "ada@x.example", "plan         team")
     assert saved(workspace, "app").database == postgres.database

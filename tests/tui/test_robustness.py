@@ -98,3 +98,23 @@ async def test_random_keys_never_crash_the_app(shop, seed, monkeypatch):
                 break
             assert "Unexpected" not in user.screen
         assert not user.app.return_code
+
+
+async def test_a_draft_that_cannot_be_written_holds_up_quitting_and_is_tried_again(shop):
+    (obstacle := shop.folder / "drafts").touch()
+    async with using(shop) as user:
+        await user.press("e")
+        await user.paste(" -- mine")
+        await user.sees("Cannot keep your draft")
+        await user.press("ctrl+q")
+        await user.sees("The Query typed for people is not saved")
+        obstacle.unlink()
+        await user.until(lambda: any("-- mine" in file.read_text() for file in obstacle.glob("*.json")))
+
+
+async def test_an_idle_interface_leaves_the_connectors_unread(shop, monkeypatch):
+    calls, version, connectors = [], shop.version, shop.connectors
+    monkeypatch.setattr(shop, "version", lambda: calls.append("version") or version())
+    monkeypatch.setattr(shop, "connectors", lambda: calls.append("connectors") or connectors())
+    async with using(shop) as user:
+        await user.until(lambda: calls[-3:] == ["version"] * 3)

@@ -34,10 +34,8 @@ async def test_a_segment_is_written_saved_browsed_reverted_and_deleted(shop):
         await user.save("Add early")
         await user.sees("Saved revision 1")
         await user.sees_no("unsaved")
-        # Once the saved segment is listed, its editor is made anew.
-        await user.until(
-            lambda: not user.app.main.query_one("SegmentsArea")._new and user.app.focused is not first_editor
-        )
+        await user.until(lambda: "early" in user.app.main.state.segments)
+        assert user.app.focused is first_editor
         await user.sees("Members · 8 users")
         await user.write_query("name = 'Ada'")
         await user.sees("Members · 1 user ")

@@ -36,7 +36,9 @@ def run_counts(run: Run) -> RenderableType:
     if not run.counts:
         return advice(run.error, MUTED if run.status == "cancelled" else BAD)
     tiles = [
-        Text.assemble((f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (name, MUTED))
+        Text.assemble(
+            (f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (name.removesuffix("s") if count == 1 else name, MUTED)
+        )
         for name, count in counts_of_note(run).items()
     ]
     return Group(Text(), Columns(tiles, padding=(0, 3)))

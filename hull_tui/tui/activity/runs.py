@@ -21,20 +21,24 @@ from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.state.running import counts
 from hull_tui.tui.text import Facts, ago, cell, dotted, heading, mark
 from hull_tui.tui.theme import MUTED, WARN
+from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.frame import Reader, set_title
 from hull_tui.tui.widgets.grid import DataGrid
 from hull_tui.tui.widgets.listing import Listing
 from hull_tui.tui.widgets.panes import Split, focus_within
 
-_MOST_RUNS, _MOST_LINES, _MOST_REJECTS = 200, 200, 500
+_RUNS_AT_A_TIME, _MOST_LINES, _MOST_REJECTS = 200, 200, 500
 
 
 class RunsTab(Split):
     HELP = (
-        f"The last {_MOST_RUNS} runs, whichever process started them. A rejected row was left out, and the run went on."
-        " Undoing an import first shows what that would do."
+        "The runs, whichever process started them; the end of the list brings older ones."
+        " A rejected row was left out, and the run went on. Undoing an import first shows what that would do."
     )
-    BINDINGS: ClassVar[Bindings] = [Binding("u", "undo", "Undo…", tooltip="Undo this run")]
+    BINDINGS: ClassVar[Bindings] = [
+        Binding("u", "undo", "Undo…", tooltip="Undo this run"),
+        Binding("f", "narrow", "Only…", tooltip="Show the runs of one connector"),
+    ]
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -44,6 +48,8 @@ class RunsTab(Split):
         self._detail = Vertical(self._reader, self._rejects, classes="detail")
         self._listing, self._reading = Job(self), Job(self)
         self._runs: dict[str, Run] = {}
+        self._only: str | None = None
+        self._most = _RUNS_AT_A_TIME
         self._shown: tuple[Run, int] | None = None  # and the length of its log
 
     def compose(self) -> ComposeResult:
@@ -54,12 +60,15 @@ class RunsTab(Split):
         return self._runs.get(self._list.current or "")
 
     def reload(self) -> None:
-        activity = self.state.workspace.activity
-        self._listing.follow(self.state.readings, lambda _: activity.runs(None, _MOST_RUNS), self._show_runs)
+        activity, wanted = self.state.workspace.activity, (self._only, self._most)
+        self._listing.follow((self.state.readings, wanted), lambda _: activity.runs(*wanted), self._show_runs)
 
     def on_listing_moved(self) -> None:
         self.refresh_bindings()
         self._read_run()
+        if len(self._runs) == self._most and self._list.current == next(reversed(self._runs)):
+            self._most += _RUNS_AT_A_TIME
+            self.reload()
 
     def on_listing_opened(self) -> None:
         focus_within(self._detail)
@@ -81,6 +90,16 @@ class RunsTab(Split):
             )
             dialog.add_class("-danger")
             self.app.push_screen(dialog, lambda agreed: self.state.running.undo(run) if agreed else None)
+
+    def action_narrow(self) -> None:
+        def narrow(name: str) -> None:
+            self._only, self._most = name or None, _RUNS_AT_A_TIME
+            set_title(self._list, dotted("Runs", cell(name, 24, WARN) if name else ""))
+            self._listing.drop()
+            self.reload()
+
+        entries = {"": Text("Every connector"), **{name: cell(name) for name in self.state.connectors}}
+        Choose("Runs of which connector?", entries).ask(self.app, narrow)
 
     def _show_runs(self, runs: list[Run]) -> None:
         self._runs = {str(run.id): run for run in runs}

@@ -14,6 +14,7 @@ from hull_tui.tui.text import block
 from hull_tui.tui.theme import MUTED
 from hull_tui.tui.widgets.choosing import Choose
 from hull_tui.tui.widgets.dialog import Confirm
+from hull_tui.tui.widgets.frame import HUB_IS_BUSY
 
 
 def switch_active(node: DOMNode, state: State, connector: Connector) -> None:
@@ -47,4 +48,7 @@ def switch_active(node: DOMNode, state: State, connector: Connector) -> None:
         question = block(f"Deactivate {name}? It {stops} until it is activated. Its settings and dry runs still work.")
         Confirm("Deactivate connector", question, "Deactivate").ask(node.app, switch)
     else:
-        Job(node).start(lambda cancel: workspace.destinations.backlog(connector, cancel), offer_activation)
+        Job(node).start(
+            lambda cancel: workspace.destinations.backlog(connector, cancel, lambda: node.app.notify(HUB_IS_BUSY)),
+            offer_activation,
+        )

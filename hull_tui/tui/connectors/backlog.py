@@ -5,7 +5,7 @@ from rich.text import Text
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.health import Connector
 from hull_tui.hub.reading.feed import Feed
-from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings
+from hull_tui.settings.model import ConnectorSettings, Outgoing, Settings, Webhook
 from hull_tui.tui.connectors.summary import waiting
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
@@ -25,13 +25,16 @@ class Backlog(Card):
         self._job.follow(
             self._state.version,
             lambda cancel: self._state.workspace.destinations.backlog(connector, cancel),
-            self._show,
+            lambda backlog: self._show(connector, backlog),
             lambda error: self.update(problem(error)),
         )
 
-    def _show(self, backlog: Feed | None) -> None:
+    def _show(self, connector: Connector, backlog: Feed | None) -> None:
         if backlog and not backlog.is_empty:
             self.update(block(f"Waiting: {waiting(backlog)}.", WARN))
+        elif isinstance(connector.settings, Webhook) and not connector.last_run:
+            start = hint(" A webhook starts with the next change. `t` sends those who are here already.")
+            self.update(block("✓ Nothing is waiting.", GOOD) + start)
         else:
             self.update(block("✓ Nothing is waiting.", GOOD))
 

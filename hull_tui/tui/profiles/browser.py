@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
-from hull_tui.hub.reading.browse import ProfilePage, find_profiles
+from hull_tui.hub.reading.browse import ProfilePage, ProfileRow, find_profiles
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope
 from hull_tui.tui.profiles.table import ProfileTable
@@ -143,6 +143,7 @@ class Browser(Split):
         )
 
     def _show(self, page: ProfilePage, starts: list[int] | None, row: int) -> None:
+        current = self._current
         self._page, self._starts = page, starts or self._starts
         if not page.rows and len(self._starts) > 1:  # they have gone since
             self._find([0])
@@ -151,6 +152,8 @@ class Browser(Split):
         self._table.list(entity, page.rows)
         if starts:
             self._table.move_to(row, 0)
+        elif current:
+            self._stay_on(current.hull_id)
         first = (len(self._starts) - 1) * _PAGE
         place = f"{first + 1:,}–{first + len(page.rows):,} of {page.total:,}" if page.total > len(page.rows) else ""
         set_title(self._master, dotted(cell(self._scope.title or entity.title(), 40), place or f"{page.total:,}"))
@@ -161,9 +164,20 @@ class Browser(Split):
         self._open()
         self.refresh_bindings()
 
+    def _stay_on(self, hull_id: int) -> None:
+        """Rows move up when earlier ones are merged or erased, and nobody else must slip under the reader's eyes."""
+        ids = [row.hull_id for row in self._page.rows]
+        if hull_id in ids:
+            self._table.move_to(ids.index(hull_id), 0)
+        elif self._view.has_focus_within:
+            self.enter()
+
+    @property
+    def _current(self) -> ProfileRow | None:
+        return self._page.rows[self._table.row] if self._table.row < len(self._page.rows) else None
+
     def _open(self) -> None:
-        rows, index = self._page.rows, self._table.row
-        self._view.start_at(self._scope.entity, rows[index] if 0 <= index < len(rows) else None)
+        self._view.start_at(self._scope.entity, self._current)
 
 
 class AccountBrowser(Browser):

@@ -15,6 +15,7 @@ from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block, cell, counted, heading
 from hull_tui.tui.theme import WARN
 from hull_tui.tui.widgets.dialog import Confirm, Interruption, Notice
+from hull_tui.tui.widgets.frame import HUB_IS_BUSY
 from hull_tui.workspace.profiles import Erasure
 
 Result = TypeVar("Result")
@@ -43,7 +44,9 @@ def offer_erasing(widget: Widget, state: State, person: Link) -> None:
     def outcome(done: Erasure) -> list[Text]:
         return [block(f"The person is gone from the hub, with {counted(done.events, 'event')}."), *_destinations(done)]
 
-    Job(widget).start(lambda cancel: profiles.erase(hull_id, cancel, dry=True), ask)
+    Job(widget).start(
+        lambda cancel: profiles.erase(hull_id, cancel, dry=True, on_wait=lambda: widget.notify(HUB_IS_BUSY)), ask
+    )
 
 
 def offer_dropping(widget: Widget, state: State, entity: str, attribute: AttributeSummary) -> None:

@@ -42,6 +42,11 @@ class PreviewPane(Vertical):
     def compose(self) -> ComposeResult:
         yield from (self._notice, self._grid, self._verdict)
 
+    @property
+    def calls_anything_new(self) -> bool:
+        """Which an import makes untrue."""
+        return self._preview is not None and any(column.role.endswith("new") for column in self._preview.columns)
+
     def show_waiting(self, seconds: float | None) -> None:
         if seconds is None:
             set_title(self, self._title)

@@ -57,6 +57,7 @@ class QueryTab(ConnectorTab):
         self._pause: Timer | None = None
         self._tried: dict[str, str] | None = None
         self._too_slow = False
+        self._last_run = 0
         self._placeholders = Text()
         self._top, self._share = Horizontal(self._editor, self._tree), 4
         self._starting: tuple[Entry, str] | None = None  # a table that awaits its columns, and the text by then
@@ -80,6 +81,11 @@ class QueryTab(ConnectorTab):
     def reload(self) -> None:
         super().reload()
         self._show_titles()
+        run = self.connector and self.connector.last_run
+        if run and run.status == "ok" and not run.dry and run.id != self._last_run:
+            self._last_run = run.id
+            if self._pane.calls_anything_new and self.edit.live_preview and not self._too_slow:
+                self._tried = None
         if self._pause is None:
             self._follow_edit()
 

@@ -19,7 +19,7 @@ from hull_tui.errors import ConflictError, HullError, SettingsError
 from hull_tui.journal.revisions import Revision
 from hull_tui.printable import printable
 from hull_tui.settings.diff import Change, diff
-from hull_tui.settings.model import Settings
+from hull_tui.settings.model import Segment, Settings
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.revisions.changes import render_changes
@@ -152,9 +152,12 @@ class SaveDialog(Dialog[bool]):
         self._job.start(work, self._saved, self._failed)
 
     def _saved(self, revision: Revision | None) -> None:
+        is_new = not self._edit.revision
         self._edit.discard()
         if revision and revision.settings:
             self._edit.follow(revision.settings, revision.number)
+            if is_new and isinstance(revision.settings, Segment):
+                self._state.adopt(self._edit)
             self.notify(printable(f"Saved revision {revision.number} of {revision.name}."), markup=False, timeout=3)
         self._state.refresh()
         self.answer(True)

@@ -153,16 +153,15 @@ class SegmentsArea(Split):
         self._show_list()
 
     def _show_list(self) -> None:
-        arrived = [name for name, edit in self._new.items() if edit.revision and name in self.state.segments]
-        for name in arrived:
-            del self._new[name]
-        was_open = self.has_class("-open") and self._list.current in arrived
+        self._new = {
+            name: edit for name, edit in self._new.items() if not (edit.revision and name in self.state.segments)
+        }
         if self._list.current and not self._edit and self.has_focus_within:  # it was deleted
             self.enter()
         self._list.show({name: self._entry(edit) for name, edit in self._edits().items()})
         self._show_status()
-        if arrived or not self._edit:
-            self.call_later(self.action_tab if was_open else self._show_tab, self._title)
+        if not self._edit:
+            self.call_later(self._show_tab, self._title)
         self.refresh_bindings()
 
     def _show_status(self) -> None:
@@ -183,7 +182,7 @@ class SegmentsArea(Split):
         if not (edit := self._edit):
             await self._deck.show("", lambda: Welcome(self.state))
             return None
-        title = self._title = title if edit.name not in self._new else "Condition"
+        title = self._title = title if edit.revision else "Condition"
         self._tabs.mark(title, edit.name)
         # By the edit, not its name: a name can be given up and taken again.
         return await self._deck.show(

@@ -41,6 +41,10 @@ class State:
         """Of a connector or a segment."""
         return self._drafts[name].edit
 
+    def adopt(self, edit: Edit) -> None:
+        """Keep the edit of a segment that has just been added, so that its editor carries on."""
+        self._drafts[edit.name] = self._draft(_file_for(edit.name), edit)
+
     def tick(self) -> None:
         self.write_drafts()
         if not self._reading.running:
@@ -93,7 +97,7 @@ class State:
         for name, revision in current.items():
             if isinstance(revision.settings, Segment):
                 self.segments[name] = revision
-                self._follow(name, sha256(name.encode()).hexdigest()[:24], revision.settings, revision.number)
+                self._follow(name, _file_for(name), revision.settings, revision.number)
         if not self.readings:
             self._owner.run_worker(WatchedScheduler(self._owner, self.workspace, self.running).keep_running())
         self.readings += 1
@@ -102,6 +106,12 @@ class State:
     def _follow(self, name: str, file: str, settings: Settings, revision: int) -> None:
         # The name of something deleted may come back as another kind.
         if name not in self._drafts or self.edit(name).saved.kind != settings.kind:
-            path = self.workspace.folder / "drafts" / f"{file}.json"
-            self._drafts[name] = Draft(path, Edit(name, settings, revision))
+            self._drafts[name] = self._draft(file, Edit(name, settings, revision))
         self.edit(name).follow(settings, revision)
+
+    def _draft(self, file: str, edit: Edit) -> Draft:
+        return Draft(self.workspace.folder / "drafts" / f"{file}.json", edit)
+
+
+def _file_for(segment: str) -> str:
+    return sha256(segment.encode()).hexdigest()[:24]

@@ -14,6 +14,8 @@ from textual.widgets import Static
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import hint
 
+HUB_IS_BUSY = "The hub is busy with another run. This carries on as soon as that is done."
+
 _titles: WeakKeyDictionary[Widget, tuple[Text, Text | None]] = WeakKeyDictionary()
 
 
@@ -58,4 +60,4 @@ class Note(Static):
 
     def tell_of_waiting(self) -> None:
         """An `on_wait` for a job's thread."""
-        self.call_later(self.say, hint("The hub is busy with another run. This carries on as soon as that is done."))
+        self.call_later(self.say, hint(HUB_IS_BUSY))

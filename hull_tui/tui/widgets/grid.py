@@ -21,7 +21,7 @@ from textual.strip import Strip
 
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.text import Piece, piece
-from hull_tui.tui.theme import KEY, NUMBER
+from hull_tui.tui.theme import KEY, MUTED, NUMBER
 from hull_tui.tui.widgets.clipboard import copy
 from hull_tui.tui.widgets.inspector import Inspector, Row
 
@@ -106,7 +106,9 @@ class DataGrid(ScrollView, can_focus=True, inherit_bindings=False):
             segments.append(_drawn(self._cells(index)[line], cursor if is_current and index == self.column else ground))
         strip = Strip(segments)
         if y == 0 and (on_view.stop < len(self._names) or strip.cell_length > width):
-            strip = strip.adjust_cell_length(width - 1, ground) + Strip([_drawn(("›", KEY), ground)])
+            strip = _ending(strip, width, ("›", KEY), ground)
+        elif strip.crop(width).text.strip():  # a value that is cut off must not pass for a shorter one
+            strip = _ending(strip, width, ("…", MUTED), ground)
         if y == 0 and self._leftmost:
             strip = Strip([_drawn(("‹", KEY), ground)]) + strip.crop(1)
         return strip.adjust_cell_length(width, ground)
@@ -191,6 +193,10 @@ def _padded(pieces: list[Piece]) -> list[Piece]:
     widths = [cell_len(text) for text, _ in pieces]
     widest = max(widths)
     return [(f" {text} {' ' * (widest - width)}", style) for (text, style), width in zip(pieces, widths, strict=True)]
+
+
+def _ending(strip: Strip, width: int, mark: Piece, ground: Style) -> Strip:
+    return strip.adjust_cell_length(width - 1, ground) + Strip([_drawn(mark, ground)])
 
 
 def _drawn(shown: Piece, ground: Style) -> Segment:

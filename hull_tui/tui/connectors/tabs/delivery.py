@@ -9,7 +9,7 @@ from textual.binding import Binding
 
 from hull_tui.connectors.health import Connector
 from hull_tui.settings.diff import shown
-from hull_tui.settings.model import Outgoing, PostgresExporter, Webhook
+from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, Webhook
 from hull_tui.tui.connectors.backlog import Backlog
 from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.connectors.summary import destination
@@ -17,8 +17,8 @@ from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import Facts, block, counted, dotted, hint, problem
-from hull_tui.tui.theme import BAD, GOOD, MUTED
+from hull_tui.tui.text import Facts, advice, block, counted, dotted, hint, problem
+from hull_tui.tui.theme import BAD, GOOD, MUTED, WARN
 from hull_tui.tui.widgets.frame import Card, Scroll, set_title
 from hull_tui.tui.widgets.grid import DataGrid
 
@@ -37,7 +37,7 @@ class DeliveryTab(ConnectorTab):
         self._rights.display = self._columns.display = isinstance(self.edit.saved, PostgresExporter)
         self.set_class(self._columns.display, "-mapped")
         self._checking, self._mapping = Job(self), Job(self)
-        self._revision = 0
+        self._shown = 0, False  # the revision, and whether it lacked something
         self._map: list[tuple[str, str, str]] | None = None
 
     def compose(self) -> ComposeResult:
@@ -47,8 +47,8 @@ class DeliveryTab(ConnectorTab):
         if not (connector := self.connector):
             return
         self._backlog.follow(connector)
-        if self._revision != connector.revision:
-            self._revision = connector.revision
+        if self._shown != (connector.revision, connector.status == "setup_required"):
+            self._shown = connector.revision, connector.status == "setup_required"
             self._show_target(connector)
             self.action_check()
         settings, destinations = connector.settings, self.state.workspace.destinations
@@ -88,7 +88,11 @@ class DeliveryTab(ConnectorTab):
         if isinstance(settings, Webhook):
             rows.append(("App id", Text(connector.id)))
             keys += "   `g` generate a secret"
-        self._target.update(Group(Facts(rows), hint(keys)))
+        elif isinstance(settings, FirehoseExporter):
+            rows.append(("Its app id", block(settings.app_id) or Text("not set yet", MUTED)))
+        is_ready = connector.status != "setup_required"
+        gaps = [] if is_ready else [advice(f"▲ {each}", WARN) for each in connector.messages]
+        self._target.update(Group(Facts(rows), *gaps, hint(keys if is_ready else "`s` settings")))
 
     def _show_rights(self, missing: list[str]) -> None:
         if missing:
