@@ -12,8 +12,13 @@ from hull_tui.errors import HullError
 Result = TypeVar("Result")
 
 
-def detached(call: Callable[[], Result], cancel: Cancel, seconds: float, too_late: HullError) -> Result:
-    """Makes the call in a thread, which a cancel or the time limit leaves behind."""
+def detached(
+    call: Callable[[], Result],
+    cancel: Cancel,
+    limit: tuple[float, HullError] | None = None,
+    discard: Callable[[Result], object] = lambda result: None,
+) -> Result:
+    """Makes the call in a thread, which a cancel or the limit of seconds leaves behind. A late result is discarded."""
     answer: Future[Result] = Future()
 
     def run() -> None:
@@ -24,9 +29,13 @@ def detached(call: Callable[[], Result], cancel: Cancel, seconds: float, too_lat
 
     cancel.check()
     threading.Thread(target=run, name="hull-detached", daemon=True).start()
-    deadline = time.monotonic() + seconds
-    while not wait([answer], 0.05).done:
-        cancel.check()
-        if time.monotonic() > deadline:
-            raise too_late
+    started = time.monotonic()
+    try:
+        while not wait([answer], 0.05).done:
+            cancel.check()
+            if limit and time.monotonic() > started + limit[0]:
+                raise limit[1]
+    except BaseException:
+        answer.add_done_callback(lambda late: late.exception() or discard(late.result()))
+        raise
     return answer.result()

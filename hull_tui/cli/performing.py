@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from hull_tui.cli.common import open_workspace
 from hull_tui.cli.output import say, show, show_json
 from hull_tui.cli.reports import run_as_json, show_report
 from hull_tui.errors import HullError
@@ -16,6 +17,16 @@ if TYPE_CHECKING:
     from hull_tui.workspace import Workspace
 
 OnProgress = Callable[["Progress"], None]
+
+
+def workspace_for_run(name: str | None, as_json: bool) -> "Workspace":
+    """With --json, every failure prints an object, this one too."""
+    try:
+        return open_workspace()
+    except HullError as error:
+        if as_json:
+            show_json({"connector": name, "run": None, "status": "failed", "error": str(error)})
+        raise
 
 
 def perform(

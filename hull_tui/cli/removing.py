@@ -8,7 +8,7 @@ import click
 
 from hull_tui.cli.common import ENTITY, NUMBER, cancellable, command, json_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json
-from hull_tui.cli.performing import perform
+from hull_tui.cli.performing import perform, workspace_for_run
 from hull_tui.errors import CancelledError, HullError, UsageError
 from hull_tui.printable import printable
 
@@ -27,7 +27,7 @@ def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
 
     if as_json and not (yes or dry_run):
         raise UsageError("With --json there is no question.", "Add --yes or --dry-run.")
-    workspace, name = open_workspace(), ""
+    workspace, name = workspace_for_run(None, as_json), ""
     with suppress(UsageError):  # the undo fails with it again, and that is reported as any failure is
         name = workspace.activity.run(run).connector
 

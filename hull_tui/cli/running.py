@@ -9,7 +9,7 @@ import click
 from hull_tui.cancel import Cancel
 from hull_tui.cli.common import cancellable, command, json_option, open_workspace, say_waiting
 from hull_tui.cli.output import say, show_json, show_table, when
-from hull_tui.cli.performing import OnProgress, perform
+from hull_tui.cli.performing import OnProgress, perform, workspace_for_run
 from hull_tui.errors import HullError, QueryError, UsageError
 from hull_tui.printable import printable
 
@@ -65,7 +65,7 @@ def sync(name: str | None, every: bool, everything: bool, dry_run: bool, force: 
     """Run an importer, or deliver a backlog."""
     if every == (name is not None):
         raise UsageError("Name one connector, or give --all.")
-    workspace = open_workspace()
+    workspace = workspace_for_run(name, as_json)
     mode: RunMode = "everything" if everything else "sync"
 
     def run_each(cancel: Cancel) -> int:
@@ -93,7 +93,7 @@ def replay(name: str, segment: str | None, users: tuple[str, ...], accounts: tup
     """Send profiles to an outgoing connector again."""
     from hull_tui.hub.reading.feed import Replay
 
-    workspace = open_workspace()
+    workspace = workspace_for_run(name, as_json)
 
     def start(cancel: Cancel, on_progress: OnProgress) -> "Run":
         def ids(keys: tuple[str, ...], entity: str) -> tuple[int, ...]:

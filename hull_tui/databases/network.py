@@ -3,10 +3,8 @@
 import re
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -14,6 +12,7 @@ from typing import Protocol, TypeVar
 from hull_tui.cancel import Cancel
 from hull_tui.databases.failures import connection_failure
 from hull_tui.databases.tunnel import LOOPBACK, tunnel
+from hull_tui.detached import detached
 from hull_tui.errors import HullError
 from hull_tui.settings.model import Database
 from hull_tui.settings.readers import expanded
@@ -46,26 +45,15 @@ class Route:
 
     def open(self, connect: Callable[[], Connection], cancel: Cancel) -> Connection:
         """No driver can be interrupted while it connects, so it gets a thread that can be left behind."""
-        outcome: Future[Connection] = Future()
 
-        def run() -> None:
+        def attempt() -> Connection:
             try:
                 self._resolve()
-                outcome.set_result(connect())
+                return connect()
             except (ValueError, RuntimeError) as error:  # such as a login method that the driver lacks
-                outcome.set_exception(self.failure(str(error)))
-            except Exception as error:
-                outcome.set_exception(error)
+                raise self.failure(str(error)) from error
 
-        cancel.check()
-        threading.Thread(target=run, name="hull-connect", daemon=True).start()
-        try:
-            while not wait([outcome], 0.05).done:
-                cancel.check()
-        except BaseException:
-            outcome.add_done_callback(lambda late: late.exception() or late.result().close())
-            raise
-        return outcome.result()
+        return detached(attempt, cancel, discard=lambda late: late.close())
 
     def _resolve(self) -> None:
         if self.host.startswith("/"):

@@ -112,7 +112,7 @@ class Hub:
     def scratch(self, cancel: Cancel) -> Iterator[Session]:
         """An empty database in memory, which needs no turn. It stays open, since a live preview comes often."""
         self._scratch = self._scratch or connect(None, self._spools)
-        with session_on(self._scratch, cancel) as session:
+        with hub_faults_explained(), session_on(self._scratch, cancel) as session:
             yield session
 
     def attributes_if_free(self, entity: Entity) -> dict[str, Attribute] | None:
@@ -127,14 +127,14 @@ class Hub:
         return self._attributes[entity.name][1]
 
     @contextmanager
-    def spool_file(self) -> Iterator[Path]:
-        """A file that the hub may read and write, removed afterwards."""
+    def spool_folder(self) -> Iterator[Path]:
+        """A folder that the hub may read and write, removed afterwards."""
         with ExitStack() as stack:
             with FileLock(self._locks / "spool.lock"):
                 self._remove_abandoned_spools()
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._spools)))
                 stack.enter_context(FileLock(folder / "in-use"))
-            yield folder / "rows"
+            yield folder
 
     def _remove_abandoned_spools(self) -> None:
         """A killed process leaves customers' rows behind."""
@@ -214,7 +214,8 @@ class Hub:
         with connection, suppress(duckdb.Error, OSError):
             if not self.awaits_rewrite:
                 return
-            with self.spool_file() as fresh:
+            with self.spool_folder() as folder:
+                fresh = folder / "fresh"
                 session = Session(connection, Cancel())
                 session.make_room(session.one("SELECT count(*) FROM store.attributes"))
                 session.run(

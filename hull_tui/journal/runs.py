@@ -33,7 +33,8 @@ class Run:
 
     @property
     def summary(self) -> str:
-        return self.error or ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
+        counted = (f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in self.counts.items())
+        return self.error or ", ".join(counted)
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def _ask_keyring(call: Callable[[Any], str | None], login: Login, cancel: Cancel
             raise HullError(f"There is no usable system keyring ({type(error).__name__}).", login.remedy) from None
 
     too_late = HullError(f"The system keyring did not answer in {_PATIENCE_SECONDS} s.", login.remedy)
-    return detached(ask, cancel, _PATIENCE_SECONDS, too_late)
+    return detached(ask, cancel, (_PATIENCE_SECONDS, too_late))
 
 
 def _without_plain_files(backend: Any) -> Any:

@@ -1,5 +1,6 @@
 """Damaged and missing files are named, with what to do. None becomes an empty one that is then believed."""
 
+import json
 import os
 import shutil
 from contextlib import closing
@@ -68,6 +69,14 @@ def test_a_lost_hub_that_only_the_firehose_had_filled_keeps_the_inbox_and_is_not
         assert "hub.duckdb is missing" in failure_of(work)
     assert site.journal.inbox.waiting("site") == 1
     assert "[connectors.site]" in hull("dump").stdout
+
+
+def test_json_has_its_object_when_the_workspace_cannot_be_opened(space):
+    space.load("users", users(1, 0))
+    space.workspace.close()
+    (space.workspace.folder / "journal.sqlite").unlink()
+    result = json.loads(hull("sync", "users", "--json", status=1).stdout)
+    assert (result["status"], "restore a backup" in result["error"]) == ("failed", True)
 
 
 def test_a_damaged_block_gives_the_right_rows_or_the_remedy(space, tmp_path):

@@ -47,7 +47,7 @@ def test_erasing_one_person_keeps_out_nobody_who_shared_an_email_or_a_browser(sp
     space.load("users", values("external_id email anonymous_id", *rows))
     with pytest.raises(UsageError, match=r"users/1 .*\n.*users/2"):
         erase(space, "desk@x.example")
-    erase(space, "users/1")
+    erase(space, "User/1")
     counts = space.load("users", values("external_id email anonymous_id", *rows, ["u3", None, "kiosk"]))
     assert counts == {"rejected": 1, "unchanged": 1, "created": 1}
 

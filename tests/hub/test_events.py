@@ -66,6 +66,14 @@ def test_an_event_id_counts_only_within_a_user_and_a_name(space):
     assert space.load("events", values("external_id event timestamp event_id", *rows)) == {"created": 4}
 
 
+def test_a_timestamp_that_no_reader_could_hold_is_rejected(pg_space):
+    times = "unnest('{9999-12-31, 10000-01-01, 0044-03-15 BC}'::timestamptz[]) AS timestamp"
+    assert pg_space.load("events", f"SELECT 1 AS external_id, 'Seen' AS event, {times}") == {
+        "created": 1,
+        "rejected": 2,
+    }
+
+
 def test_timestamps_in_every_spelling(space):
     spellings = ["2026-01-01", " 2026/1/1 ", "2026-01-01t01:00:00+01:00", "2026-01-01 00:00 UTC", "1767225600"]
     spellings += ["1767225600000", "2025-12-31 19:00:00 -0500", "1767225600.0"]

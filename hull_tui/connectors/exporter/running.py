@@ -23,11 +23,11 @@ from hull_tui.settings.model import PostgresExporter
 def run(job: Job, settings: PostgresExporter, replay: Replay | None) -> Outcome:
     job.report(Progress("Connecting"))
     password, dry = password_for(job.journal, settings.database, job.cancel), job.run.dry
-    with warehouse_at(settings.database, password, job.cancel) as warehouse, job.hub.spool_file() as stem:
+    with warehouse_at(settings.database, password, job.cancel) as warehouse, job.hub.spool_folder() as folder:
         # No transaction stays open while the hub is awaited, and the hub is free again before anything is sent.
         with warehouse.transaction(keep=False):
             tables = catalog.inspect(warehouse, named_tables(settings), "ACCESS SHARE")
-        parcels = _spool(job, settings, tables, replay, stem)
+        parcels = _spool(job, settings, tables, replay, folder)
         loader = Loader(warehouse, dry, replay is not None, job.report)
         with warehouse.transaction(keep=not dry):
             if not dry:
@@ -51,7 +51,7 @@ def run(job: Job, settings: PostgresExporter, replay: Replay | None) -> Outcome:
 
 
 def _spool(
-    job: Job, settings: PostgresExporter, tables: list[Table], replay: Replay | None, stem: Path
+    job: Job, settings: PostgresExporter, tables: list[Table], replay: Replay | None, folder: Path
 ) -> list[Parcel]:
     connector_id = job.journal.revisions.connector_id(job.run.connector)
     with settled_hub(job, settings) as session:
@@ -60,7 +60,7 @@ def _spool(
         for each in plans:
             catalog.check_owner(each.table, each.mark)
         parcels = {
-            each.table.entity: spool(session, each, rows, stem, only_ids=job.run.dry, deleting=not replay)
+            each.table.entity: spool(session, each, rows, folder, only_ids=job.run.dry, deleting=not replay)
             for each, rows in with_feeds(session, plans, settings, replay)
         }
     for each in plans:

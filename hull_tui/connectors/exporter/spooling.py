@@ -27,10 +27,10 @@ class Parcel:
     gone_file: Path  # id, user_id: a row to delete, or a user whose events to delete
 
 
-def spool(session: Session, plan: Plan, rows: int, stem: Path, only_ids: bool, deleting: bool) -> Parcel:
+def spool(session: Session, plan: Plan, rows: int, folder: Path, only_ids: bool, deleting: bool) -> Parcel:
     """The feed's tables must hold what the plan is to send."""
     entity = plan.table.entity
-    rows_file, gone_file = stem.with_suffix(f".{entity}"), stem.with_suffix(f".gone_{entity}")
+    rows_file, gone_file = folder / entity, folder / f"gone-{entity}"
     shared = _shared_values(session, plan.layout) if rows and not (only_ids or plan.table.mark) else {}
     columns = {name: sql for name, sql in plan.layout.columns.items() if name not in shared}
     if only_ids:

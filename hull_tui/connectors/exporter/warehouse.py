@@ -120,5 +120,5 @@ def _explained(error: QueryError) -> HullError:
         return TimedOutError("Another session has rows or tables of the warehouse locked.", _WAIT_HINT)
     hint = error.hint or "Check the server's log, and any constraint or trigger that was added to the tables."
     if isinstance(cause, psycopg.errors.InsufficientPrivilege):
-        hint = "The permission check in the connector's overview names the GRANT that is missing."
+        hint = "A dry run, or the connector's Delivery tab, names the GRANT that is missing."
     return HullError(f"The warehouse refused the delivery: {error.message}", f"{hint} {_NOTHING_LOST}")

@@ -78,7 +78,7 @@ def _attempt(
 ) -> tuple[Place, list[str]]:
     """Where it got to, and why if that is short of the end."""
     journal, name = job.journal, job.run.connector
-    with job.hub.spool_file() as path, closing(Poster(settings.url, job.cancel)) as poster:
+    with job.hub.spool_folder() as folder, closing(Poster(settings.url, job.cancel)) as poster:
         with settled_hub(job, settings) as session:
             job.report(Progress("Building messages"))
             selection = _selection(job, session, settings, replay, everything)
@@ -86,7 +86,7 @@ def _attempt(
             keep_place(journal, name, place)
             receiver = Receiver(job, place, poster)
             sender = Sender(job, dialect, receiver, place, tally)  # made now, so that it notices any later erasure
-            spooled = spool(selection, dialect, path)
+            spooled = spool(selection, dialect, folder)
         try:
             sender.send(subjects(spooled), newest, sum(each.count for each in spooled))
             if not replay:

@@ -43,7 +43,7 @@ class Poster:
         """Neither a name lookup nor a server that drips bytes can be interrupted."""
         hint = "Have it answer first and do its work afterwards, or ask for smaller batches."
         too_late = HullError(f"{self.host} did not answer in {TIMEOUT_SECONDS:g} s.", hint)
-        return detached(lambda: self._exchange(request), self._cancel, TIMEOUT_SECONDS, too_late)
+        return detached(lambda: self._exchange(request), self._cancel, (TIMEOUT_SECONDS, too_late))
 
     def _exchange(self, request: Request) -> Answer:
         import httpx

@@ -23,18 +23,18 @@ class Spooled:
     count: int
 
 
-def spool(selection: Selection, dialect: Dialect, path: Path) -> list[Spooled]:
+def spool(selection: Selection, dialect: Dialect, folder: Path) -> list[Spooled]:
     session, spooled = selection.session, list[Spooled]()
     session.make_room(sum(len(attributes_of(session, entity)) for entity in (ACCOUNTS, USERS)))
     for stretch in selection.stretches():
         for entity in (ACCOUNTS, USERS):
             if not session.any(f"due_{entity.name}"):
                 continue
-            profiles, events = path.with_suffix(f".{len(spooled)}"), None
+            profiles, events = folder / f"{len(spooled)}-profiles", None
             source = f"({dialect.profiles(session, entity, stretch)}) ORDER BY hull_id"
             count = _write(session, f"hull_id, state, array_to_string(pieces, {BETWEEN_ITEMS})", source, profiles)
             if entity is USERS and session.any("due_events"):
-                events = path.with_suffix(f".{len(spooled)}-events")
+                events = folder / f"{len(spooled)}-events"
                 _write_events(session, dialect, events)
             spooled.append(Spooled(entity.name, stretch, profiles, events, count))
     return spooled

@@ -49,13 +49,13 @@ def preview(
     instants = window.placeholders(settings, journal.runs.bookmark(name), datetime.now(UTC), everything=False)
     password = password_for(journal, database, cancel)
     started = time.monotonic()
-    with hub.spool_file() as path:
+    with hub.spool_folder() as folder:
         spool = databases.extract(
             database,
             password,
             settings.query,
             placeholders=instants,
-            folder=path.parent,
+            folder=folder,
             cancel=cancel,
             limit=limit,
             timeout=timeout,

@@ -34,8 +34,8 @@ def run(job: Job, settings: SqlImporter, force: bool) -> Outcome:
     given = "".join(f", :{name} = {instants[name]:%Y-%m-%d %H:%M:%S} UTC" for name in instants if name in used)
     job.log("info", f"Importing {settings.entity} with revision {job.run.revision}{given}.")
 
-    with job.hub.spool_file() as path:
-        spool = _read(job, settings, instants, path.parent, None if used else last.get("rows"))
+    with job.hub.spool_folder() as folder:
+        spool = _read(job, settings, instants, folder, None if used else last.get("rows"))
         with job.hub_turn() as session:
             job.report(Progress("Merging", spool.rows))
             staged = stage(session, spool, rules_of(settings))

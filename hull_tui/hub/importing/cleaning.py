@@ -115,4 +115,5 @@ def _reason(entity: str, special: dict[str, tuple[str, Kind]], renamed: dict[str
     if "timestamp" in special:
         reasons[f"{special['timestamp'][0]} IS NULL"] = "no timestamp"
         reasons["timestamp IS NULL"] = "the timestamp is not a real date, ISO time, or Unix seconds or milliseconds"
+        reasons[f"NOT {times.in_range('timestamp')}"] = "the timestamp is outside the years 1 to 9999"
     return f"CASE {' '.join(f'WHEN {fault} THEN {literal(reason)}' for fault, reason in reasons.items())} END"

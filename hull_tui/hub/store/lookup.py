@@ -16,9 +16,9 @@ def find_one(session: Session, key: str, only: str | None = None, or_hull_id: bo
     """The entity and hull_id. `users/7` names a hull_id; a bare 7 does only with `or_hull_id`, if all else fails."""
     entities = [ENTITIES[only]] if only else list(ENTITIES.values())
     found = _candidates(session, {entity.name: _matches(entity, key) for entity in entities})
-    named = re.fullmatch(r"(?:(users|accounts)/)?([0-9]{1,18})", key.strip())
+    named = re.fullmatch(r"(?:(user|account)s?/)?([0-9]{1,18})", key.strip().lower())
     if not found and named and (named[1] or or_hull_id):
-        wanted = {each.name: f"hull_id = {named[2]}" for each in entities if named[1] in (None, each.name)}
+        wanted = {each.name: f"hull_id = {named[2]}" for each in entities if each.name.startswith(named[1] or "")}
         found = _candidates(session, wanted)
     if not found:
         raise UsageError(f"No {only.removesuffix('s') if only else 'profile'} has the identifier {key}.")

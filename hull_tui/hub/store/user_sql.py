@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hull_tui.errors import QueryError
+from hull_tui.errors import QueryError, is_damaged_block
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.store.session import Session
+from hull_tui.settings.parsing import nearest
 
 _NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
@@ -56,13 +57,15 @@ def own_faults(typed: str) -> Iterator[None]:
     except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
+        if is_damaged_block(error):
+            raise
         # What follows a blank line quotes our wrapping of the query, not what was typed.
         message = " ".join(str(error).partition("\n\n")[0].split())
         if not (unknown := _UNKNOWN_COLUMN.search(message)):
             raise QueryError(message) from None
-        name, nearest = unknown.groups()
+        name, candidate = unknown.groups()
         place = re.search(rf"(?<![\w.']){re.escape(name)}(?!\w)", typed)
-        hint = f"Did you mean {nearest}? Text goes in single quotes."
+        hint = f"Did you mean {candidate}? " * bool(nearest(name, [candidate], 0.5)) + "Text goes in single quotes."
         raise QueryError(f"There is no attribute {name}.", hint, place.start() if place else None) from None
 
 
