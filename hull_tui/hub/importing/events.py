@@ -31,10 +31,12 @@ def write(commit: Commit, properties: dict[str, Values], overwrite: bool) -> dic
         session.table("arrivals", arrivals)
         _pair_by_id(session)
         _pair_the_rest(session)
+        any_new = _any_unpaired(session)
     else:
         session.view("arrivals", arrivals)
+        any_new = True
     updated = _update(commit, list(properties), overwrite)
-    created = _insert_unpaired(commit)
+    created = _insert_unpaired(commit) if any_new else 0
     unchanged = session.one("SELECT count(*) FROM pairs") - updated
     return {"created": created, "updated": updated, "unchanged": unchanged, "merged": 0}
 
@@ -74,8 +76,10 @@ def _pair_the_rest(session: Session) -> None:
     )
 
     def any_left() -> bool:
-        return session.any("unpaired") and session.any("candidates")
+        return _any_unpaired(session) and session.any("candidates")
 
+    if any_left():
+        _pair_lone(session)
     # Identical rows are rare, and pairing only the first of each kind is many times cheaper.
     for gathering in ("[min({})]", "list({})"):
         if not any_left():
@@ -83,6 +87,30 @@ def _pair_the_rest(session: Session) -> None:
         _pair_identical(session, gathering)
     while any_left() and _pair_agreeing(session):
         pass
+
+
+def _any_unpaired(session: Session) -> bool:
+    return bool(session.one("SELECT count(*) > (SELECT count(*) FROM pairs) FROM arrivals"))
+
+
+def _pair_lone(session: Session) -> None:
+    """The usual case, which needs no search: a moment has one event on each side, and one has all of the other's."""
+    session.table(
+        "lone",
+        f"""SELECT min(row) AS row, min(hull_id) AS hull_id
+            FROM (SELECT {_MOMENT}, row FROM unpaired UNION ALL BY NAME SELECT {_MOMENT}, hull_id FROM candidates)
+            GROUP BY {_MOMENT} HAVING count(row) = 1 AND count(hull_id) = 1""",
+    )
+    old, new = members_of("old.properties"), members_of("new.properties")
+    session.run(f"""
+        INSERT INTO pairs SELECT row, hull_id, differs FROM (
+            SELECT row, hull_id, new.properties != old.properties OR new.event_id IS NOT NULL AS differs,
+                   CASE WHEN new.event_id IS NOT NULL AND old.event_id IS NOT NULL THEN false
+                        WHEN new.properties = old.properties THEN true
+                        WHEN strlen(new.properties) > strlen(old.properties) THEN list_has_all({new}, {old})
+                        ELSE list_has_all({old}, {new}) END AS agrees
+            FROM lone JOIN arrivals new USING (row) JOIN store.events old USING (hull_id))
+        WHERE agrees""")
 
 
 def _pair_identical(session: Session, gathering: str) -> None:

@@ -8,7 +8,7 @@ from hull_tui.hub.store.commits import Commit
 from hull_tui.hub.store.history import rewrite
 from hull_tui.hub.store.schema import Part
 
-FEW_ROWS, SLICE_ROWS, _MOST_SLICES = 50_000, 500_000, 12
+FEW_ROWS, SLICE_ROWS, _MOST_SLICES = 50_000, 250_000, 12
 
 
 @dataclass(frozen=True)

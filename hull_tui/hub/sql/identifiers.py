@@ -22,7 +22,7 @@ _FREE_MAIL = "|".join(
 
 def trimmed(text: str) -> str:
     """NULL when blank. Looking at both ends first is several times faster than trimming every value."""
-    clean = f"ascii({text}) BETWEEN 33 AND 126 AND ascii({text}[-1]) BETWEEN 33 AND 126"
+    clean = f"{text} >= '!' AND {text} < chr(127) AND ascii({text}[-1]) BETWEEN 33 AND 126"
     return f"CASE WHEN {clean} THEN {text} ELSE nullif(trim({text}, {_BLANKS}), '') END"
 
 
@@ -48,7 +48,9 @@ def opaque_id(text: str, kind: Kind, prefix: str = "") -> str:
 
 
 def email(text: str) -> str:
-    return f"CASE WHEN contains({text}, '@') THEN nullif(lower({trimmed(text)}), '@') END"
+    # The comparisons spare most values a second trimming.
+    has_more = f"({text} BETWEEN '!' AND '?' OR {text} BETWEEN 'A' AND '~' OR {trimmed(text)} != '@')"
+    return f"CASE WHEN contains({text}, '@') AND {has_more} THEN lower({trimmed(text)}) END"
 
 
 def host_name(text: str) -> str:
