@@ -12,6 +12,9 @@ from pymysql.constants import COMMAND, CR
 from pymysql.err import raise_mysql_exception
 from pymysql.protocol import FieldDescriptorPacket
 
+NULL = 0xFB  # in place of a value's length; above it, the length follows in this many bytes:
+LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
+
 _BLOCK_BYTES = 1 << 18
 _FULL_PACKET = 0xFFFFFF  # a row this long goes on in the next packet
 _END, _ERROR = 0xFE, 0xFF

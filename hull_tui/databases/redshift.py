@@ -8,7 +8,7 @@ from psycopg.sql import quote
 from hull_tui.databases import libpq
 from hull_tui.databases.job import Job
 from hull_tui.databases.postgres import connect, greet
-from hull_tui.databases.values import double_text, quoted, shortest_single
+from hull_tui.databases.values import double_text, quoted, shortest_singles
 from hull_tui.spool import Column, Kind
 
 __all__ = ["greet", "read"]
@@ -43,7 +43,7 @@ def read(job: Job) -> None:
 
 def _spelling(oid: int) -> Callable[[str], str]:
     if oid == libpq.FLOAT4:
-        return lambda text: double_text(shortest_single(float(text)))
+        return lambda text: double_text(float(*shortest_singles([float(text)])))
     if oid == libpq.BYTEA:
         return lambda text: quoted(text.removeprefix("\\x"))
     return quoted if _KINDS.get(oid, Kind.TEXT) in (Kind.TEXT, Kind.JSON) else str

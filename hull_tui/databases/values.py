@@ -3,17 +3,18 @@
 import json
 import math
 import re
-import struct
+from array import array
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import compress, count
+from operator import ne
 from types import NoneType
 from typing import Any
 
 from hull_tui.spool import Kind
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
-_SINGLE = struct.Struct("<f")
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?(Z|[+-]\d\d(:?\d\d)?)?)?"
 
@@ -27,14 +28,14 @@ def double_text(value: float) -> str:
     return _NOT_FINITE.get(text, text)
 
 
-def shortest_single(value: float) -> float:
-    """The number that a 4-byte float stands for: 0.1, where widening it gives 0.10000000149011612."""
-    exact = _SINGLE.pack(value)
-    for digits in (6, 7, 8):
-        short = float(f"{value:.{digits}g}")
-        if abs(short) < 3.4028235677973366e38 and _SINGLE.pack(short) == exact:  # anything larger cannot be packed
-            return short
-    return float(f"{value:.9g}")
+def shortest_singles(values: Sequence[float], digits: int = 6) -> list[str]:
+    """The numbers that 4-byte floats stand for: 0.1, where widening one gives 0.10000000149011612."""
+    texts = (f"%.{digits}g " * len(values) % tuple(values)).split()
+    inexact = list(compress(count(), map(ne, array("f", map(float, texts)), values)))
+    if inexact and digits < 9:
+        for at, text in zip(inexact, shortest_singles([values[at] for at in inexact], digits + 1), strict=True):
+            texts[at] = text
+    return texts
 
 
 def _positional(value: float) -> str:

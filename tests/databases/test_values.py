@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hull_tui.databases.values import shortest_single
+from hull_tui.databases.values import shortest_singles
 from hull_tui.errors import QueryError
 from tests.databases import type_tables as tables
 from tests.databases.conftest import REAL_SERVERS, on, on_writable
@@ -79,6 +79,24 @@ def test_mysql_bits_that_an_expression_computes(mysql, extra):
     assert read(mysql.database, f"SELECT COALESCE(flag, flag), MAX(mask), {extra} FROM t").rows[0][:2] == ("0", "513")
 
 
+def test_both_mysql_protocols_agree_on_many_rows_with_gaps(mysql):
+    columns = {
+        "TINYINT UNSIGNED": "seq % 256",
+        "BIGINT": "CAST(seq AS SIGNED) * -7919",
+        "DATE": "'0001-01-01' + INTERVAL seq * 997 DAY",
+        **{f"DATETIME({scale})": "'1999-12-31' + INTERVAL seq * seq * 1234567 MICROSECOND" for scale in (0, 2, 6)},
+        **{f"TIME({scale})": "SEC_TO_TIME(seq * 99.125 - 9000)" for scale in (0, 3, 6)},
+        "TEXT": """REPEAT('"é,', seq % 100)""",
+        "BLOB": "CHAR(seq % 256)",
+        "BIT(8)": "seq % 256",
+    }
+    declared = ", ".join(f"c{number} {kind}" for number, kind in enumerate(columns))
+    values = ", ".join(f"IF(seq % {number + 3}, {value}, NULL)" for number, value in enumerate(columns.values()))
+    mysql.sql(f"CREATE TABLE t ({declared}); INSERT INTO t SELECT {values} FROM seq_1_to_3000")
+    text, binary = (read(mysql.database, f"SELECT *, {one} FROM t").rows for one in ("1", "CAST(1 AS FLOAT)"))
+    assert (len(binary), binary) == (3000, text)
+
+
 def test_mysql_doubles_keep_every_digit(mysql):
     doubles = [-2.2250738585072014e-308, 1.7976931348623157e308, 5e-324, 1 / 3, 1.2345678901234567e-15, 2.0**63]
     mysql.sql(
@@ -149,6 +167,7 @@ def test_a_value_of_many_megabytes(subject):
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.floats(width=32, allow_nan=False))
-def test_a_shortened_single_is_the_same_single(value):
-    assert struct.pack("f", shortest_single(value)) == struct.pack("f", value)
+@given(st.lists(st.floats(width=32, allow_nan=False)))
+def test_shortened_singles_are_the_same_singles(values):
+    layout = f"{len(values)}f"
+    assert struct.pack(layout, *map(float, shortest_singles(values))) == struct.pack(layout, *values)

@@ -89,7 +89,7 @@ MYSQL = [
 # A result with one of these takes the binary protocol.
 MYSQL_ROUNDED_AS_TEXT = [
     ("FLOAT", "1.2345678", "float", "1.2345678"),
-    ("FLOAT", "16777215", "float", "16777215.0"),
+    ("FLOAT", "16777215", "float", "16777215"),
     ("FLOAT", "0.1", "float", "0.1"),
     ("FLOAT", "3.4028234e38", "float", "3.4028235e+38"),
 ]
