@@ -8,6 +8,7 @@ from tests import servers
 JOBS = {
     "postgres": (servers.postgres_server, importing.beside_dlt),
     "mysql": (servers.mysql_server, importing.beside_dlt),
+    "mysql-float": (servers.mysql_server, importing.beside_dlt_with_a_float),
     "warehouse": (servers.postgres_server, exporting.beside_sling),
     "firehose": (servers.postgres_server, firehose.sustained),
     "interface": (servers.postgres_server, interface.beside_harlequin),
@@ -29,8 +30,10 @@ compileall.compile_dir("hull_tui", quiet=1)
 for name in arguments.jobs or JOBS:
     start_server, measure = JOBS[name]
     results = Results()
-    with start_server() as server, server.new_database() as source:
-        sample.create_people(source, arguments.rows)
+    with start_server() as server:
         for _ in range(arguments.rounds):
-            measure(source, results)
+            with server.new_database() as source:
+                sample.create_people(source, arguments.rows)
+                measure(source, results)
+    print(f"# {name}")
     results.report()

@@ -45,6 +45,7 @@ def beside_sling(source, results):
         hull.timed("apply", str(edit), "-m", "Read only what changed")
         hull.timed("sync", "--all")
         source.sql(_CHANGE_NOW)
+        sample.warm(source)
         compare("1% changed, found by updated_at", "--update-key", "updated_at")
 
 

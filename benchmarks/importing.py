@@ -18,6 +18,13 @@ def importer(source, query=sample.QUERY, **settings):
     return {"kind": "sql_importer", "query": query, "database": source.settings} | settings
 
 
+def beside_dlt_with_a_float(source, results):
+    """A FLOAT column makes hull read MySQL by its slower, exact protocol."""
+    source.sql("ALTER TABLE people MODIFY score FLOAT")
+    sample.warm(source)
+    beside_dlt(source, results)
+
+
 def beside_dlt(source, results):
     with tempfile.TemporaryDirectory() as name:
         hull = Hull(Path(name), connectors={"people": importer(source)})

@@ -36,11 +36,17 @@ _DIALECTS = {
 
 def create_people(source, rows):
     source.sql(_TABLE.format(**_DIALECTS[source.server.type]).format(rows=rows))
-    source.sql("SELECT count(*), max(email) FROM people")  # so that the first contestant finds it as warm as the last
+    warm(source)
+
+
+def warm(source):
+    """A server tidies its pages at the first read after a write, for which the first contestant must not pay."""
+    source.sql("SELECT count(*), max(email) FROM people")
 
 
 def change_one_percent(source):
     source.sql("UPDATE people SET seats = seats + 1, updated_at = '2026-06-01 00:00:00' WHERE id % 100 = 0")
+    warm(source)
 
 
 def checksum(table):
