@@ -49,3 +49,10 @@ def test_pieces_from_before_a_lost_connection_do_not_count(pg_space):
         assert pg_space.load("users", query, database=pg_space.database | {"port": network.port}) == {"created": 8000}
     assert "Starting over" in pg_space.warnings()[0]
     assert pg_space.column("SELECT count(*) FROM users WHERE v = md5(external_id)") == [8000]
+
+
+def test_values_of_many_lines_are_read_from_a_large_piece(space, monkeypatch):
+    monkeypatch.setattr(spooling, "PIECE_ROWS", 30_000)
+    notes = "replace(hex(zeroblob(1500 + n)), '00', '12 Main St, Apt 4' || char(10))"
+    assert space.load("users", NUMBERS + f"SELECT n AS external_id, {notes} AS notes FROM g") == {"created": 300}
+    assert space.column("SELECT length(notes) // 18 - 1500 FROM users ORDER BY hull_id") == list(range(1, 301))

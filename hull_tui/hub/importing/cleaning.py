@@ -76,9 +76,10 @@ def _reader(piece: Piece, layout: Layout) -> str:
     if not piece.rows:
         return f"(SELECT {', '.join(f'NULL::{sql} AS {name}' for name, sql in columns.items())} LIMIT 0)"
     line = max(2_000_000, piece.longest_row + 1024)
+    # The parallel reader guesses where a row starts, and takes a line within a value for one.
     return f"""read_csv({literal(str(piece.path))}, columns = {columns}, auto_detect = false, header = false,
         delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false, hive_partitioning = false,
-        max_line_size = {line}, buffer_size = {max(10_000_000, 2 * line)})"""
+        max_line_size = {line}, buffer_size = {max(10_000_000, 2 * line)}, parallel = false)"""
 
 
 def _special(name: str, text: str, kind: Kind, rules: Rules) -> str:
