@@ -3,6 +3,7 @@ from random import Random
 
 import pytest
 
+from hull_tui.cancel import Cancel
 from tests.driving import values
 
 
@@ -110,3 +111,19 @@ def test_a_row_that_turns_a_column_into_text_doubles_no_other(space, declared, v
     space.load("events", sql)
     space.source("INSERT INTO t VALUES (2, 'n/a')")
     assert space.load("events", sql)["created"] == 1
+
+
+def test_an_event_that_is_stored_twice_hides_no_new_one(space):
+    def load(*rows):
+        listed = [(*user, "Paid", "2026-01-01", event_id, total) for user, event_id, total in rows]
+        return space.attempt("events", values("external_id email event timestamp event_id total", *listed))
+
+    by_id, by_email = ("u1", None), (None, "a@x.com")
+    space.load("users", values("external_id", ["u1"]))
+    load((by_email, "e1", 1))
+    merging = space.attempt("users", values("external_id email", ["u1", "a@x.com"]))
+    updating = load((by_id, "e1", 2))
+    space.workspace.undo(merging.id, Cancel())
+    load((by_id, "e1", 3))
+    space.workspace.undo(updating.id, Cancel())
+    assert load((by_id, "e1", 3), (by_id, "e2", 4)).counts["created"] == 1

@@ -90,7 +90,10 @@ def _pair_the_rest(session: Session) -> None:
 
 
 def _any_unpaired(session: Session) -> bool:
-    return bool(session.one("SELECT count(*) > (SELECT count(*) FROM pairs) FROM arrivals"))
+    """A row can be in two pairs, where undos have left its event stored twice. A bitmap counts it once."""
+    last = session.one("SELECT coalesce(max(row), 1) FROM pairs")
+    paired = f"SELECT coalesce(bit_count(bitstring_agg(row, 0, {last})), 0) FROM pairs"
+    return bool(session.one(f"SELECT count(*) > ({paired}) FROM arrivals"))
 
 
 def _pair_lone(session: Session) -> None:
