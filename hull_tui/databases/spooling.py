@@ -1,7 +1,9 @@
 """Writing a result's rows to the spool."""
 
+import re
 import tempfile
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -78,6 +80,8 @@ class SpoolWriter:
             self._on_piece(self._end_piece(), self._columns_so_far())
             self._file = self._new_file()
             self._piece_bytes = self._piece_rows = self._longest_block = 0
+        if not self._piece_bytes and block.startswith(BOM_UTF8):  # it belongs to the value, and a reader would skip it
+            block = re.sub(rb"[^,\n]+", rb'"\g<0>"', block, count=1)
         self._piece_bytes += self._file.write(block)
         self._piece_rows += rows
         self._longest_block = max(self._longest_block, len(block))

@@ -56,3 +56,8 @@ def test_values_of_many_lines_are_read_from_a_large_piece(space, monkeypatch):
     notes = "replace(hex(zeroblob(1500 + n)), '00', '12 Main St, Apt 4' || char(10))"
     assert space.load("users", NUMBERS + f"SELECT n AS external_id, {notes} AS notes FROM g") == {"created": 300}
     assert space.column("SELECT length(notes) // 18 - 1500 FROM users ORDER BY hull_id") == list(range(1, 301))
+
+
+def test_a_byte_order_mark_that_starts_a_piece_stays_in_its_value(pg_space):
+    pg_space.load("users", "SELECT chr(65279) || 'Ada' AS name, g AS external_id FROM generate_series(1, 8000) g")
+    assert pg_space.column("SELECT DISTINCT name FROM users") == ["\ufeffAda"]
