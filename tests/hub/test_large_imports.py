@@ -2,6 +2,7 @@
 
 import pytest
 
+from hull_tui.connectors.importer import running
 from hull_tui.databases import spooling
 from hull_tui.hub.importing import parts
 from tests.databases.relay import relay
@@ -61,3 +62,19 @@ def test_values_of_many_lines_are_read_from_a_large_piece(space, monkeypatch):
 def test_a_byte_order_mark_that_starts_a_piece_stays_in_its_value(pg_space):
     pg_space.load("users", "SELECT chr(65279) || 'Ada' AS name, g AS external_id FROM generate_series(1, 8000) g")
     assert pg_space.column("SELECT DISTINCT name FROM users") == ["\ufeffAda"]
+
+
+def test_pieces_from_before_a_lost_connection_take_no_room(pg_space, monkeypatch):
+    stage, strays = running.stage, []
+
+    def looking_first(session, spool, rules):
+        wanted = {piece.path.stem for piece in spool.pieces}
+        strays.extend(file for file in spool.pieces[0].path.parent.glob("*.*") if file.stem not in wanted)
+        return stage(session, spool, rules)
+
+    monkeypatch.setattr(running, "stage", looking_first)
+    pause = "pg_sleep((g % 1000 = 0)::int * 0.1)::text"
+    query = f"SELECT g AS external_id, md5(g::text) || {pause} AS v FROM generate_series(1, 6000) g"
+    with relay(pg_space.database["port"], cut_after=[200_000, 0]) as network:
+        assert pg_space.load("users", query, database=pg_space.database | {"port": network.port}) == {"created": 6000}
+    assert not strays

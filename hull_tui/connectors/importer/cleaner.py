@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub
-from hull_tui.hub.importing.cleaning import Rules, clean
+from hull_tui.hub.importing.cleaning import Rules, clean, cleaned_file
 from hull_tui.hub.store.session import THREADS
 from hull_tui.spool import Column, Piece, Spool
 
@@ -20,8 +20,13 @@ class Cleaner:
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
 
-    def warm_up(self) -> None:
-        """DuckDB takes a tenth of a second to start, which can pass while the server works."""
+    def begin(self) -> None:
+        """Before each attempt at the query. What came of an earlier one would only fill the disk."""
+        wait([future for _, future in self._begun.values() if not future.cancel()])
+        for piece in self._begun:
+            cleaned_file(piece).unlink(missing_ok=True)
+        self._begun.clear()
+        # DuckDB takes a tenth of a second to start, which can pass while the server works.
         self._workers.submit(self._start_duckdb)
 
     def add(self, piece: Piece, columns: list[Column]) -> None:

@@ -62,7 +62,7 @@ def _read(job: Job, settings: SqlImporter, instants: dict[str, datetime], folder
     def on_columns(names: list[str]) -> None:
         check_columns(settings.entity, names)
         job.report(Progress("Reading", 0, expected))
-        cleaner.warm_up()
+        cleaner.begin()
 
     with closing(cleaner):
         spool = databases.extract(
