@@ -140,3 +140,12 @@ def test_a_firehose_exporter_warns_of_those_whom_an_edit_leaves_in_the_other_hub
     link.save("firehose_exporter", app_id=APP_ID, user_segments=["team"])
     assert link.sync().counts["users"] == 1
     assert "left the filter: 2." in space.warnings()[-1]
+
+
+def test_an_edit_names_nobody_unsent_nor_when_their_segment_is_removed(link, space, plans):
+    link.save(user_segments=["free", "pro"])
+    link.sync()
+    link.save(user_segments=["pro"])
+    space.workspace.settings.remove("free")
+    space.load("users", values("external_id plan", ("p", "team")))
+    assert news(link) == {"p": ["pro"]}  # who leaves the new filter too

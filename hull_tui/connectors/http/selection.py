@@ -119,9 +119,13 @@ class Selection:
         before = stretch.known_under(self.settings)
         known = ["SELECT hull_id FROM offered", self._departed_elders(entity, before, stretch.cursor)]
         if before.segments.get(entity.name):
-            known += [f"SELECT hull_id FROM {departed} AND reason = 'left'"]
+            left = f"SELECT hull_id FROM {departed} AND reason = 'left'"
+            if stretch.edit:  # the old filter's segments may have been emptied along with the edit
+                left += f""" INTERSECT SELECT hull_id FROM ({values_at(entity.name, stretch.cursor)})
+                    WHERE field = 'segments' AND {within_filter(self.settings, entity, "old")}"""
+            known += [f"({left})"]
         if is_kept(self.journal, self.name, self.place):
-            if_sent = f"SELECT hull_id FROM {departed} AND reason != 'left'"
+            if_sent = f"SELECT hull_id FROM {departed}"
             if stretch.edit:
                 # An exit names the person, so an edit that is to keep people from the receiver must not.
                 if_sent += f""" UNION ALL SELECT hull_id FROM {entity.table}
