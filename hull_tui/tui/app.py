@@ -3,7 +3,6 @@
 import asyncio
 import signal
 from contextlib import suppress
-from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -25,7 +24,7 @@ from hull_tui.workspace.folder import default_folder
 
 class HullApp(KeysInOrder, inherit_bindings=False):
     TITLE = "hull"
-    CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
+    CSS_PATH: ClassVar = [f"styles/{name}.tcss" for name in ("base", "areas", "dialogs")]  # later rules win
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[Bindings] = [

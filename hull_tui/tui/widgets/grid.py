@@ -105,7 +105,7 @@ class DataGrid(ScrollView, can_focus=True, inherit_bindings=False):
         for index in on_view:
             segments.append(_drawn(self._cells(index)[line], cursor if is_current and index == self.column else ground))
         strip = Strip(segments)
-        if y == 0 and (on_view.stop < len(self._names) or strip.cell_length > width):
+        if y == 0 and (on_view.stop < len(self._names) or strip.cell_length > width + 1):  # less its padding
             strip = _ending(strip, width, ("›", KEY), ground)
         elif strip.crop(width).text.strip():  # a value that is cut off must not pass for a shorter one
             strip = _ending(strip, width, ("…", MUTED), ground)
