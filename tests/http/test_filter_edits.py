@@ -1,6 +1,7 @@
 import pytest
 
 from hull_tui.cancel import Cancel
+from hull_tui.hub.reading.feed import Replay
 from tests.driving import hull, values
 from tests.http.receiving import APP_ID, many_users
 
@@ -149,3 +150,11 @@ def test_an_edit_names_nobody_unsent_nor_when_their_segment_is_removed(link, spa
     space.workspace.settings.remove("free")
     space.load("users", values("external_id plan", ("p", "team")))
     assert news(link) == {"p": ["pro"]}  # who leaves the new filter too
+
+
+def test_a_narrower_filter_stops_a_replay_under_way(link, space, server):
+    link.save()
+    space.load("users", many_users(101))
+    server.answer = lambda request: link.save(user_segments=[]) or 200
+    assert space.workspace.replay("out", Replay(), Cancel()).status == "cancelled"
+    assert news(link) == {str(number): [] for number in range(1, 101)}

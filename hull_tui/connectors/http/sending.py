@@ -95,14 +95,13 @@ class Sender:
         if self._outbox.erasures() != self._erasures:
             raise OutdatedError
         revisions, run = self._job.journal.revisions, self._job.run
-        if run.mode == "replay":
-            return
-        if dropped_up_to(self._job.journal, self._name) > self._dropped:
+        is_sync = run.mode != "replay"
+        if is_sync and dropped_up_to(self._job.journal, self._name) > self._dropped:
             raise OutdatedError
         if revisions.get(self._name, run.revision + 1):
             newest = revisions.of(self._name)[0]
             filters = filters_of(newest.settings) if isinstance(newest.settings, HttpOutgoing) else None
-            if not newest.active or filters != self._place.filters:
+            if (is_sync and not newest.active) or filters != self._place.filters:
                 raise CancelledError
 
     def _settle(self, head: int) -> None:
