@@ -1,7 +1,12 @@
 """The interface over a real PostgreSQL."""
 
-import pytest
+import time
+from dataclasses import replace
 
+import pytest
+from textual import events
+
+from hull_tui import databases
 from hull_tui.tui.query import tab
 from tests.tui.conftest import add, saved
 from tests.tui.driver import using
@@ -62,6 +67,18 @@ async def test_from_an_empty_workspace_to_profiles(workspace, postgres, vault):
     assert saved(workspace, "app").database == postgres.database
     assert workspace.activity.runs("app")[0].mode == "everything"
     assert not any(b"s3cret" in file.read_bytes() for file in workspace.folder.rglob("*") if file.is_file())
+
+
+async def test_a_key_right_after_a_pasted_url_acts_on_that_server(workspace, postgres, monkeypatch):
+    parse_url = databases.parse_url
+    monkeypatch.setattr(databases, "parse_url", lambda url: time.sleep(0.2) or parse_url(url))
+    add(workspace, "app", replace(postgres.database, name="gone"), "SELECT 1 AS external_id")
+    async with using(workspace) as user:
+        await user.press("s")
+        await user.sees("Connection URL")
+        user.app.post_message(events.Paste(url_of(postgres, "s3cret")))
+        await user.press("ctrl+j")
+        await user.sees("✓ Connected to PostgreSQL", postgres.name)
 
 
 async def test_each_way_out_of_a_preview_stops_it_on_the_server(workspace, postgres, monkeypatch):

@@ -131,7 +131,10 @@ class Form(Vertical):
         self._adapt()
 
     def on_url_line_entered(self, message: UrlLine.Entered) -> None:
-        self._job.start(lambda _: databases.parse_url(message.url), lambda found: self._fill(*found), self.show_error)
+        try:
+            self._fill(*databases.parse_url(message.url))
+        except HullError as error:
+            self.show_error(error)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("pick", "generate"):
