@@ -1,5 +1,6 @@
 """Reading a pasted connection URL."""
 
+import re
 from urllib.parse import unquote
 
 from hull_tui.errors import UsageError
@@ -30,6 +31,13 @@ _OPTIONS = {
     "tls": ("sslmode", "ssl-mode", "ssl_mode", "ssl", "encrypt"),
     "ca_file": ("sslrootcert", "ssl-ca", "ssl_ca"),
 }
+# People paste a bare @ in a password or an option. The login ends at the first @ that a well-formed rest follows.
+_LOGIN_AND_REST = re.compile(
+    r"""(?: (?P<login> [^/:?]*? (?: :.*? )? ) @ )??
+        (?P<rest> (?: \[[^\]]*\] | [^@/:?]* ) (?: :\d+ )? (?: /[^@?]* )? (?: \?[\w.-]* (?: [=&].* )? )? )""",
+    re.VERBOSE,
+)
+_JDBC_PROPERTY = re.compile(r";([^;=]*)=(?:\{((?:[^}]|\}\})*)\}|([^;]*))")  # a value in braces may hold a ;
 
 
 def parse_url(url: str) -> tuple[dict[str, object], str | None]:
@@ -39,18 +47,19 @@ def parse_url(url: str) -> tuple[dict[str, object], str | None]:
 
     # No message quotes the URL, as it may hold a password.
     refusal = UsageError("That is not a connection URL.", "One looks like postgres://user:password@host:5432/name.")
-    text, properties = url.strip().strip("'\"").removeprefix("jdbc:"), []
+    text, properties = url.strip().strip("'\"").removeprefix("jdbc:"), {}
     if text.startswith("sqlserver://") and "@" not in text.partition(";")[0]:
-        text, *properties = text.split(";")
+        listed = _JDBC_PROPERTY.findall(text)
+        properties = {name.strip().lower(): braced.replace("}}", "}") or bare for name, braced, bare in listed}
+        text = text.partition(";")[0]
     try:
-        parsed = make_url(_with_escaped_password(text))
+        parsed = make_url(_with_ats_escaped(text))
     except (ArgumentError, ValueError):
         raise refusal from None
     if not (engine := _TYPES.get(parsed.get_backend_name().lower())):
         raise refusal
 
-    options = {name.lower(): values[-1] for name, values in parsed.normalized_query.items()}
-    options |= {name.lower(): value for name, _, value in (each.partition("=") for each in properties)}
+    options = {name.lower(): values[-1] for name, values in parsed.normalized_query.items()} | properties
     found = {
         "host": unquote(parsed.host or ""),
         "port": str(parsed.port or ""),
@@ -78,8 +87,9 @@ def parse_url(url: str) -> tuple[dict[str, object], str | None]:
     return settings, password or None
 
 
-def _with_escaped_password(url: str) -> str:
-    """People paste passwords with a bare @. Only the last one before the path ends the login."""
-    scheme, mark, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    return scheme + mark + authority.replace("@", "%40", max(0, authority.count("@") - 1)) + slash + path
+def _with_ats_escaped(url: str) -> str:
+    """Or SQLAlchemy would put a part of the password in a setting, which is shown and saved."""
+    scheme, mark, address = url.partition("://")
+    if not (parts := _LOGIN_AND_REST.fullmatch(address)):
+        return url
+    return scheme + mark + "@".join(part.replace("@", "%40") for part in parts.groups() if part is not None)

@@ -28,6 +28,20 @@ from hull_tui.errors import UsageError
             {"type": "mssql", "host": "db", "port": 1444, "name": "app", "tls": "require"},
             "x@y",
         ),
+        (
+            "jdbc:sqlserver://db;user=me@corp;password={x;y}}};",
+            {"type": "mssql", "host": "db", "user": "me@corp"},
+            "x;y}",
+        ),
+        (
+            "jdbc:postgresql://db:5432/app?user=me@corp&password=x",
+            {"type": "postgres", "host": "db", "port": 5432, "name": "app", "user": "me@corp"},
+            "x",
+        ),
+        ("postgres://db?password=x@y", {"type": "postgres", "host": "db"}, "x@y"),
+        ("postgres://u:x@db?user=me@corp", {"type": "postgres", "host": "db", "user": "me@corp"}, "x"),
+        ("mysql://u:a@b/c?d@db/app", {"type": "mysql", "host": "db", "name": "app", "user": "u"}, "a@b/c?d"),
+        ("sqlite:////a@b/c.db", {"type": "sqlite", "name": "/a@b/c.db"}, None),
         ("sqlite:////data/shop.db", {"type": "sqlite", "name": "/data/shop.db"}, None),
     ],
 )
