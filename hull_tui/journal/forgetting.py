@@ -48,9 +48,8 @@ class Forgetting:
             for run, row, data in self._store.run("SELECT run, row, data FROM rejects"):
                 if name in (values := json.loads(data)):
                     del values[name]
-                    self._store.run(
-                        "UPDATE rejects SET data = ? WHERE run = ? AND row = ?", json.dumps(values), run, row
-                    )
+                    kept = json.dumps(values, ensure_ascii=False)  # `person` searches this text for emails
+                    self._store.run("UPDATE rejects SET data = ? WHERE run = ? AND row = ?", kept, run, row)
             self._drop_quotations(set())
             self._drop_samples(lambda line, _: (line["entity"], line["name"]) == (entity, name))
 

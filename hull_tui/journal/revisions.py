@@ -35,7 +35,7 @@ class Revisions:
         """Newest first."""
         return self._select("name = ? ORDER BY number DESC", name)
 
-    def recent(self, limit: int) -> list[Revision]:
+    def recent(self, limit: int = -1) -> list[Revision]:
         """Across all names, newest first."""
         return self._select("true ORDER BY time DESC, number DESC LIMIT ?", limit)
 

@@ -9,7 +9,8 @@ from hull_tui.connectors.logins import password_for
 from hull_tui.errors import UsageError
 from hull_tui.hub.reading.feed import Feed
 from hull_tui.journal import Journal
-from hull_tui.settings.model import HttpOutgoing, Outgoing, PostgresExporter
+from hull_tui.journal.revisions import Revision
+from hull_tui.settings.model import FirehoseExporter, HttpOutgoing, Outgoing, PostgresExporter, Webhook
 from hull_tui.workspace.segments import Segments
 
 
@@ -42,10 +43,35 @@ class Destinations:
         with self._segments.session(cancel) as session:
             return exporter.column_map(self._journal, session, name, settings)
 
-    def missing_rights(
-        self, settings: PostgresExporter, cancel: Cancel, typed_password: str | None = None
-    ) -> list[str]:
+    def missing_rights(self, settings: PostgresExporter, cancel: Cancel) -> list[str]:
         import hull_tui.connectors.exporter as exporter
 
-        password = typed_password or password_for(self._journal, settings.database, cancel)
-        return exporter.check_permissions(settings, password, cancel)
+        return exporter.check_permissions(settings, password_for(self._journal, settings.database, cancel), cancel)
+
+
+def who_may_hold_people(journal: Journal) -> list[str]:
+    """A sentence for each place that was ever delivered to, which says how an erased person leaves it."""
+    sentences = []
+    for name, newest in journal.revisions.newest().items():
+        if not journal.runs.recent(name, 1, dry_too=False):
+            continue
+        places = dict.fromkeys(map(_place, journal.revisions.of(name)))
+        former = [place for place in places if place and place != _place(newest)]
+        sentences += [f"{name} once wrote to {place}. Delete the person there yourself." for place in former]
+        if isinstance(newest.settings, FirehoseExporter):
+            sentences.append(f"{name} cannot delete: the Firehose has no such call. Erase the person there too.")
+        elif isinstance(newest.settings, Outgoing):
+            act = "asks its receiver to delete them" if isinstance(newest.settings, Webhook) else "deletes them"
+            nudge = "" if newest.settings.sync_enabled else f" Its sync is off, so run `hull sync {name}`."
+            nudge = nudge if newest.active else " It is inactive, so activate it first."
+            sentences.append(f"{name} may hold them until its next delivery, which {act}.{nudge}")
+    return sentences
+
+
+def _place(revision: Revision) -> str:
+    settings = revision.settings
+    if isinstance(settings, PostgresExporter) and (database := settings.database).name:
+        tables = f"{settings.schema}.{settings.user_table} and {settings.event_table}"
+        through = f", through {database.ssh.host}" if database.ssh.host else ""
+        return f"{tables} in {database.name} on {database.host}, port {database.effective_port}{through}"
+    return settings.url if isinstance(settings, HttpOutgoing) else ""

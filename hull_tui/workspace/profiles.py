@@ -12,8 +12,8 @@ from hull_tui.hub.store.commits import Commit, Origin, Outcome
 from hull_tui.hub.store.lookup import find_one
 from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.journal import Journal
-from hull_tui.journal.revisions import Revision
-from hull_tui.settings.model import FirehoseExporter, Outgoing, PostgresExporter, SqlImporter, Webhook
+from hull_tui.settings.model import SqlImporter
+from hull_tui.workspace.destinations import who_may_hold_people
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Profiles:
                     commit = Commit(session, Origin())
                     erasing.erase(commit, person)
                     commit.record(Outcome())
-        return Erasure([value for _, value in person.identifiers], person.events, self._destinations())
+        return Erasure([value for _, value in person.identifiers], person.events, who_may_hold_people(self._journal))
 
     def drop_attribute(
         self, entity: str, name: str, cancel: Cancel, on_wait: Callable[[], None] = lambda: None
@@ -75,41 +75,11 @@ class Profiles:
     def _forget(self, person: erasing.Person, removed: set[int]) -> None:
         """One of the `removed` profiles may have been theirs, and nothing is left to tell by."""
         values = {value for _, value in person.identifiers}
-        prefixes = {"", *(each.id_prefix for each in self._journal.revisions.current(SqlImporter).values())}
+        ever_saved = (revision.settings for revision in self._journal.revisions.recent())
+        prefixes = {"", *(each.id_prefix for each in ever_saved if isinstance(each, SqlImporter))}
         as_read = {value.removeprefix(prefix).lower() for value in values for prefix in prefixes}
         emails = {value for identifier, value in person.identifiers if identifier == "contact"}
         self._journal.forgetting.person({*person.hull_ids, *person.hosts, *removed}, as_read, emails)
         self._journal.inbox.erase(set(person.identifiers), set(person.hull_ids))
         self._journal.outbox.erase(set(person.hull_ids))
         self._journal.forgetting.shred()
-
-    def _destinations(self) -> list[str]:
-        sentences = []
-        for name, newest in self._journal.revisions.newest().items():
-            settings = next(each.settings for each in self._journal.revisions.of(name) if each.settings)
-            if not isinstance(settings, Outgoing) or all(run.dry for run in self._journal.runs.recent(name)):
-                continue
-            places = dict.fromkeys(filter(None, map(_place, self._journal.revisions.of(name))))
-            sentences += [
-                f"{name} once wrote to {each}. Delete the person there yourself."
-                for each in places
-                if each != _place(newest) and newest.settings
-            ]
-            if newest.settings is None:
-                sentences.append(f"{name} was removed, so delete the person at its destination yourself.")
-            elif isinstance(settings, FirehoseExporter):
-                sentences.append(f"{name} cannot delete: the Firehose has no such call. Erase the person there too.")
-            else:
-                act = "asks its receiver to delete them" if isinstance(settings, Webhook) else "deletes them"
-                nudge = "" if settings.sync_enabled else f" Its sync is off, so run `hull sync {name}`."
-                nudge = nudge if newest.active else " It is inactive, so activate it first."
-                sentences.append(f"{name} may hold them until its next delivery, which {act}.{nudge}")
-        return sentences
-
-
-def _place(revision: Revision) -> str:
-    settings = revision.settings
-    if isinstance(settings, PostgresExporter) and settings.database.name:
-        tables = f"{settings.schema}.{settings.user_table} and {settings.event_table}"
-        return f"{tables} in {settings.database.name} on {settings.database.host}"
-    return settings.url if isinstance(settings, Webhook | FirehoseExporter) else ""
