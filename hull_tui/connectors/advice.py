@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from hull_tui.journal import Journal
-from hull_tui.journal.logs import LogFilter
+from hull_tui.journal.logs import NO_RUN, LogFilter
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
 from hull_tui.settings import secrets
@@ -50,14 +50,15 @@ def advice_on(journal: Journal, revision: Revision, runs: list[Run]) -> Advice:
     advice, settings = Advice(), revision.settings
     if not revision.active:
         advice.hints.append(f"It is inactive. `hull activate {revision.name}` resumes it.")
+    if isinstance(settings, Firehose):
+        _on_firehose(advice, journal, revision.name)
+        return advice
     if runs:
         _on_last_run(advice, runs[0])
         # A connector leaves these in its report, for as long as they hold.
         report = next((run.report for run in runs if run.status == "ok"), {})
         advice.warnings += report.get("warnings", [])
         advice.hints += report.get("hints", [])
-    elif isinstance(settings, Firehose):
-        _on_firehose(advice, journal, revision.name)
     else:
         advice.hints.append("It has not run yet.")
     if isinstance(settings, SqlImporter) and not journal.runs.bookmark(revision.name).get("whole", True):
@@ -89,7 +90,8 @@ def _overwritten(runs: list[Run]) -> set[tuple[str, str]]:
 def _on_firehose(advice: Advice, journal: Journal, name: str) -> None:
     """It has no runs, so its inbox and the last hour of its log speak for it."""
     waiting = journal.inbox.waiting(name)
-    for line in journal.logs.find(LogFilter(name, "warning", since=datetime.now(UTC) - timedelta(hours=1)), limit=1):
+    complaints = LogFilter(name, "warning", NO_RUN, since=datetime.now(UTC) - timedelta(hours=1))
+    for line in journal.logs.find(complaints, limit=1):
         is_stuck = line.level == "error" and waiting
         (advice.errors if is_stuck else advice.warnings).append(f"{line.message} `hull logs {name}` has more.")
     if waiting:

@@ -6,6 +6,7 @@ from datetime import datetime
 from hull_tui.journal.store import Store, stamp
 
 LEVELS = ("info", "warning", "error")
+NO_RUN = 0  # the run of a Firehose's lines
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,13 @@ def test_hints_say_what_to_do(space):
     assert (space.workspace.connector("events").status, messages(space, "events")) == ("ok", "")
 
 
+def test_a_firehose_does_not_inherit_the_failure_of_its_names_last_owner(space):
+    space.attempt("users", "SELECT nothing_at_all", "site")
+    space.workspace.settings.remove("site")
+    space.save("site", kind="firehose", secret_env="SITE_SECRET")
+    assert (space.workspace.connector("site").status, messages(space, "site")) == ("ok", "")
+
+
 def test_connectors_that_overwrite_each_other_both_get_a_hint(space):
     for turn, name in enumerate(["app", "crm", "app"]):
         space.load("users", values("external_id plan", ["u1", name]), name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from hull_tui.journal import Journal
-from hull_tui.journal.logs import LogFilter
+from hull_tui.journal.logs import NO_RUN, LogFilter
 
 MOST_IN_A_MINUTE = 30
 
@@ -20,9 +20,9 @@ def complain(journal: Journal, connector: str, messages: list[str], level: str =
         since = datetime.now(UTC) - timedelta(minutes=1)
         room = MOST_IN_A_MINUTE - sum(line.time > since for line in recent)
         for message in messages[:room]:
-            journal.logs.add(connector, 0, level, message)
+            journal.logs.add(connector, NO_RUN, level, message)
         if len(messages) > room and not any(line.message == _ENOUGH and line.time > since for line in recent):
-            journal.logs.add(connector, 0, "warning", _ENOUGH)
+            journal.logs.add(connector, NO_RUN, "warning", _ENOUGH)
 
 
 def log_rejects(journal: Journal, connector: str, rejects: Iterable[tuple[int, int, str]]) -> None:
