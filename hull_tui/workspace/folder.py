@@ -7,7 +7,7 @@ import platformdirs
 
 from hull_tui.errors import IF_DAMAGED, IF_READ_ONLY, HullError, SettingsError, UsageError, storage_remedy
 from hull_tui.hub import access
-from hull_tui.settings.model import ConnectorSettings, Database, Settings, SqlImporter
+from hull_tui.settings.model import ConnectorSettings, Settings, SqlImporter
 from hull_tui.settings.readers import expanded
 
 DEMO_MARK = "this-is-the-demo"
@@ -57,13 +57,10 @@ def _check_unused(folder: Path, names: set[str]) -> None:
         raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
 
 
-def leaves_demo(demo: Path | None, database: Database) -> bool:
-    """The demo reads only its own sample, so that real customers never mix with made-up ones."""
-    return demo is not None and (database.type != "sqlite" or Path(database.name).parent != demo)
-
-
 def check_stays_in_demo(demo: Path | None, settings: Settings | None) -> None:
-    is_sample = isinstance(settings, SqlImporter) and not leaves_demo(demo, settings.database)
+    """The demo reads only its own sample, so that real customers never mix with made-up ones."""
+    source = settings.database if isinstance(settings, SqlImporter) else None
+    is_sample = source and source.type == "sqlite" and Path(source.name).parent == demo
     if demo and isinstance(settings, ConnectorSettings) and not is_sample:
         raise SettingsError(
             "This is the demo workspace, and its made-up people must not mix with real data.",

@@ -16,7 +16,8 @@ LONGEST_NAME = 200
 LONGEST_IDENTIFIER = 1000
 
 _OPERATIONS = ("set", "setIfNull", "inc", "dec")
-_NOT_CONTEXT = ("event", "event_id", "created_at", "source", "properties", "context")
+_EVENT_FIELDS = ("event", "event_id", "created_at", "source")
+_NOT_CONTEXT = (*_EVENT_FIELDS, "properties", "context")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 _HUB_ID = re.compile("[0-9]{1,18}")
@@ -141,7 +142,7 @@ def _trait(name: str, value: Any) -> Trait:
 
 
 def _event(body: dict[str, Any], sent_at: Any) -> Event:
-    name, event_id, created_at, source = (_identifier(body.get(each), each) for each in _NOT_CONTEXT[:4])
+    name, event_id, created_at, source = (_identifier(body.get(each), each) for each in _EVENT_FIELDS)
     if not name:
         raise _BadError("no event name")
     given = _object(body.get("properties"), "properties")

@@ -17,6 +17,7 @@ from hull_tui.settings.model import Firehose
 _SECRET_SECONDS = 30  # another program can change the keyring without a revision
 _PATIENCE_SECONDS = 2
 _UNKNOWN = "Hull-App-Id and Hull-Access-Token are not the id and secret of a Firehose connector."
+_UNREADABLE = "The connector's secret cannot be read just now."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Senders:
                 # A locked keyring keeps one thread waiting, and no more.
                 lock = self._reading.setdefault(connector_id, threading.Lock())
                 if not lock.acquire(timeout=_PATIENCE_SECONDS):
-                    raise RefusedError(503, "The connector's secret cannot be read just now.")
+                    raise RefusedError(503, _UNREADABLE)
                 try:
                     if not (sender := self._current(connector_id)):
                         secret = self._secret(name, revision.settings)
@@ -76,4 +77,4 @@ class Senders:
             complain(self._journal, name, [f"Refused a request: {error}"], "error")
             if isinstance(error, SettingsError):
                 raise RefusedError(401, _UNKNOWN) from None
-            raise RefusedError(503, "The connector's secret cannot be read just now.") from None
+            raise RefusedError(503, _UNREADABLE) from None
