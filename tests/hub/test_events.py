@@ -113,7 +113,7 @@ def test_a_row_that_turns_a_column_into_text_doubles_no_other(space, declared, v
     assert space.load("events", sql)["created"] == 1
 
 
-def test_an_event_that_is_stored_twice_hides_no_new_one(space):
+def test_undoing_an_update_leaves_the_event_with_the_user_who_was_split_off(space):
     def load(*rows):
         listed = [(*user, "Paid", "2026-01-01", event_id, total) for user, event_id, total in rows]
         return space.attempt("events", values("external_id email event timestamp event_id total", *listed))
@@ -126,4 +126,7 @@ def test_an_event_that_is_stored_twice_hides_no_new_one(space):
     space.workspace.undo(merging.id, Cancel())
     load((by_id, "e1", 3))
     space.workspace.undo(updating.id, Cancel())
-    assert load((by_id, "e1", 3), (by_id, "e2", 4)).counts["created"] == 1
+    totals = "SELECT external_id, properties ->> 'total' FROM events JOIN users ON users.hull_id = hull_user_id"
+    assert space.rows(f"{totals} ORDER BY 2") == [(None, "1"), ("u1", "3")]
+    counts = load((by_id, "e1", 3), (by_id, "e2", 4)).counts
+    assert (counts["created"], counts["unchanged"], counts["updated"]) == (1, 1, 0)

@@ -90,7 +90,7 @@ def _pair_the_rest(session: Session) -> None:
 
 
 def _any_unpaired(session: Session) -> bool:
-    """A row can be in two pairs, where undos have left its event stored twice. A bitmap counts it once."""
+    """A bitmap of the paired rows tells that several times sooner than a join."""
     last = session.one("SELECT coalesce(max(row), 1) FROM pairs")
     paired = f"SELECT coalesce(bit_count(bitstring_agg(row, 0, {last})), 0) FROM pairs"
     return bool(session.one(f"SELECT count(*) > ({paired}) FROM arrivals"))

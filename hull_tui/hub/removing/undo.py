@@ -85,7 +85,10 @@ def _undo_events(commit: Commit, seq: int) -> dict[str, int]:
     twins = f"SELECT hull_id FROM store.tombstones WHERE entity = 'events' AND seq = {seq}"
     untouched = f"SELECT hull_id FROM store.events WHERE written_seq = {seq} UNION ALL {twins}"
     living = f"user_id IN (SELECT hull_id FROM {USERS.table})"
-    restored = rewrite_events(commit, f"FROM earlier WHERE hull_id IN ({untouched}) AND {living}")
+    # An event stays with the user that the undoing of a merge has given it back to.
+    owner = "coalesce(CASE WHEN earlier.user_id NOT IN (FROM losers) THEN now.user_id END, earlier.user_id)"
+    versions = f"SELECT earlier.* REPLACE ({owner} AS user_id) FROM earlier LEFT JOIN store.events now USING (hull_id)"
+    restored = rewrite_events(commit, f"FROM ({versions}) WHERE hull_id IN ({untouched}) AND {living}")
     session.run(
         "DELETE FROM store.tombstones WHERE entity = 'events' AND hull_id IN (SELECT hull_id FROM replacements)"
     )
