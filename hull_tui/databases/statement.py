@@ -11,6 +11,7 @@ from hull_tui.databases.scanner import Token, scan
 from hull_tui.errors import QueryError
 
 _PLACEHOLDERS = ("import_start_date", "last_updated_at")
+_IGNORED_AT_THE_START = (";", "\ufeff")  # T-SQL's habit of `;WITH`, and a saved file's byte order mark
 
 
 def placeholders_in(query: str, engine: str) -> set[str]:
@@ -47,6 +48,9 @@ class Statement:
             raise QueryError("A quote or comment is never closed.", position=tokens[-1].start)
         code = [token for token in tokens if token.kind != "comment"]
         end = len(query)
+        while code and code[0].text in _IGNORED_AT_THE_START:
+            ignored = code.pop(0)
+            query = f"{query[: ignored.start]} {query[ignored.end :]}"
         while code and code[-1].text == ";":
             end = code.pop().start
         if not code:

@@ -104,6 +104,14 @@ def test_reading_text_passes_unchanged(engine, query):
     assert Statement(f"{query};; -- end", engine, {}).render(str).text == query
 
 
+@on_writable
+@pytest.mark.parametrize("start", [";", "\ufeff", "\ufeff-- saved\r\n; "])
+def test_a_semicolon_or_a_byte_order_mark_may_come_first(subject, start):
+    assert subject.read(f"{start}WITH a AS (SELECT 1 AS n) SELECT n FROM a").values == ["1"]
+    with pytest.raises(QueryError, match="must start with SELECT"):
+        subject.read(f"{start}DROP TABLE t")
+
+
 def test_an_empty_query_is_refused():
     with pytest.raises(QueryError, match="empty"):
         Statement("; -- later", "postgres", {})
