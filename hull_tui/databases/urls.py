@@ -4,18 +4,9 @@ import re
 from urllib.parse import unquote
 
 from hull_tui.errors import UsageError
+from hull_tui.settings.model import ENGINE_ALIASES, ENGINES
 
-_TYPES = {
-    "postgres": "postgres",
-    "postgresql": "postgres",
-    "redshift": "redshift",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-    "mssql": "mssql",
-    "sqlserver": "mssql",
-    "sqlite": "sqlite",
-    "sqlite3": "sqlite",
-}
+_TYPES = {engine: engine for engine in ENGINES} | ENGINE_ALIASES
 _TLS = {
     **dict.fromkeys(["verify-full", "verify-ca", "verify_identity", "verify_ca", "strict", "true", "yes"], "verify"),
     **dict.fromkeys(["require", "required"], "require"),

@@ -132,13 +132,13 @@ class Hub:
         with ExitStack() as stack:
             with FileLock(self._locks / "spool.lock"):
                 self._remove_abandoned_spools()
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._spools)))
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=self._spools)))
                 stack.enter_context(FileLock(folder / "in-use"))
             yield folder
 
     def _remove_abandoned_spools(self) -> None:
         """A killed process leaves customers' rows behind."""
-        for folder in self._spools.iterdir():
+        for folder in self._spools.glob("run-*"):
             with suppress(OSError):  # its owner is removing it just now
                 if _try(lock := FileLock(folder / "in-use")):
                     lock.release()

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from hull_tui.blanks import BLANKS
 from hull_tui.journal.store import Store, stamp
 
 REPEAT_SECONDS = 3600  # how long a body is recognised
@@ -20,7 +21,6 @@ CREATE TABLE inbox_seen (digest BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT RO
 CREATE INDEX inbox_seen_by_time ON inbox_seen (time)
 """
 
-_BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u200b\u3000\ufeff"
 _UUID_LENGTH = 36
 
 
@@ -117,7 +117,7 @@ def _encoded(items: list[Any]) -> str:
 
 def _is_about(user: list[Any], identifiers: set[tuple[str, str]], hull_ids: set[int]) -> bool:
     """Identifiers wait as they were sent. An anonymous id counts only by itself, since people share browsers."""
-    external_id, email, anonymous_id = ((each or "").strip(_BLANKS) for each in user[:3])
+    external_id, email, anonymous_id = ((each or "").strip(BLANKS) for each in user[:3])
     email = email.lower() if "@" in email else ""
     kind, opaque = ("external_id", external_id) if external_id or email else ("anonymous_id", anonymous_id)
     uuid = opaque.strip("{}").lower()

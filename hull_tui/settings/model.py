@@ -18,8 +18,9 @@ ENGINES = {
     "sqlite": "SQLite",
 }
 DEFAULT_PORTS = {"postgres": 5432, "redshift": 5439, "mysql": 3306, "mssql": 1433}
+ENGINE_ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "mssql", "sqlite3": "sqlite"}
 
-_ENGINE = Choice(ENGINES, {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "mssql", "sqlite3": "sqlite"})
+_ENGINE = Choice(ENGINES, ENGINE_ALIASES)
 _TLS = Choice(
     {"auto": "Verify, unless local", "verify": "Verify", "require": "Encrypt only", "off": "Off"},
     {"verify-full": "verify", "disable": "off"},

@@ -46,7 +46,7 @@ class Destinations:
     def missing_rights(self, settings: PostgresExporter, cancel: Cancel) -> list[str]:
         import hull_tui.connectors.exporter as exporter
 
-        return exporter.check_permissions(settings, password_for(self._journal, settings.database, cancel), cancel)
+        return exporter.missing_rights(settings, password_for(self._journal, settings.database, cancel), cancel)
 
 
 def who_may_hold_people(journal: Journal) -> list[str]:

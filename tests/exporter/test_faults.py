@@ -155,7 +155,7 @@ def test_each_missing_right_is_named_with_its_cure(export, monkeypatch):
     settings = export.workspace.connector(NAME).settings
 
     def missing(settings=settings):
-        return [each.rpartition(": ")[2] for each in exporter.check_permissions(settings, "secret", Cancel())]
+        return [each.rpartition(": ")[2] for each in exporter.missing_rights(settings, "secret", Cancel())]
 
     def cure(count):
         assert "permission" in export.attempt(mode="everything").error

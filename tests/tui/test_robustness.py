@@ -84,7 +84,7 @@ async def test_random_keys_never_crash_the_app(shop, seed, monkeypatch):
 
     # The keys may type any host name, and nothing should go there.
     monkeypatch.setattr(extraction, "_engine", lambda database: sqlite if database.type == "sqlite" else refuse())
-    for sender in ("exporter.check_permissions", "exporter.deliver", "http.deliver"):
+    for sender in ("exporter.missing_rights", "exporter.deliver", "http.deliver"):
         monkeypatch.setattr(f"hull_tui.connectors.{sender}", refuse)
     monkeypatch.chdir(shop.folder.parent)
     shop.sync("people", Cancel())

@@ -11,7 +11,7 @@ from hull_tui.hub.reading.feed import Replay
 from hull_tui.hub.store.commits import Outcome
 from hull_tui.settings.model import PostgresExporter
 
-__all__ = ["backlog", "check_permissions", "column_map", "deliver"]
+__all__ = ["backlog", "column_map", "deliver", "missing_rights"]
 
 
 def deliver(job: Job, settings: PostgresExporter, replay: Replay | None) -> Outcome:
@@ -21,7 +21,7 @@ def deliver(job: Job, settings: PostgresExporter, replay: Replay | None) -> Outc
     return running.run(job, settings, replay)
 
 
-def check_permissions(settings: PostgresExporter, password: str | None, cancel: Cancel) -> list[str]:
+def missing_rights(settings: PostgresExporter, password: str | None, cancel: Cancel) -> list[str]:
     """Each right that a delivery needs and the login lacks, with the statement that gives it."""
     from hull_tui.connectors.exporter import permissions
 

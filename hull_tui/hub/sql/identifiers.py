@@ -1,11 +1,11 @@
 """SQL that turns identifiers, as sources hold them, into the form by which profiles are matched."""
 
+from hull_tui.blanks import BLANKS
 from hull_tui.hub.sql.casts import without_exponent
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.sql.values import as_text, without_padding
 from hull_tui.spool import Kind
 
-_BLANKS = literal(" \t\r\n\v\f\u00a0\u2007\u202f\u200b\u3000\ufeff")
 _UUID = r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?"
 _HOST = r"^(?:[a-z][a-z0-9+.-]*://|//)?(?:[^/@]*@)?(?:www\.)?([^\s/:?#@.,;]+(?:\.[^\s/:?#@.,;]+)+)\.?(?:[:/?#].*)?$"
 _FREE_MAIL = "|".join(
@@ -23,7 +23,7 @@ _FREE_MAIL = "|".join(
 def trimmed(text: str) -> str:
     """NULL when blank. Looking at both ends first is several times faster than trimming every value."""
     clean = f"{text} >= '!' AND {text} < chr(127) AND ascii({text}[-1]) BETWEEN 33 AND 126"
-    return f"CASE WHEN {clean} THEN {text} ELSE nullif(trim({text}, {_BLANKS}), '') END"
+    return f"CASE WHEN {clean} THEN {text} ELSE nullif(trim({text}, {literal(BLANKS)}), '') END"
 
 
 def unwrapped(text: str, kind: Kind) -> str:

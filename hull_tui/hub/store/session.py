@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 4)
 _MEGABYTES = 170 * max(THREADS, 2)
 _MOST_MEGABYTES = 16_000
+_WORTH_RAISING = 1.1
 
 
 def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
@@ -100,8 +101,9 @@ class Session:
             try:
                 return work()
             except duckdb.OutOfMemoryException:
-                if not self._raise_limit(2 * self._limit()):
+                if (limit := self._limit()) * _WORTH_RAISING >= _MOST_MEGABYTES:
                     raise
+                self._raise_limit(2 * limit)
 
     def lift_memory_limit(self) -> None:
         self._raise_limit(_MOST_MEGABYTES)
@@ -110,12 +112,11 @@ class Session:
         [(size,)] = self.cursor.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
         return int(size) // 1_000_000
 
-    def _raise_limit(self, megabytes: int) -> bool:
+    def _raise_limit(self, megabytes: int) -> None:
         """It lasts until the hub is closed."""
         megabytes = min(megabytes, _MOST_MEGABYTES)
-        if is_higher := megabytes > _MEGABYTES and megabytes > self._limit() * 1.1:
+        if megabytes > _MEGABYTES and megabytes > self._limit() * _WORTH_RAISING:
             self.cursor.execute(f"SET memory_limit = '{megabytes}MB'")
-        return is_higher
 
     @contextmanager
     def transaction(self, keep: bool = True, read_only: bool = False) -> Iterator[None]:
