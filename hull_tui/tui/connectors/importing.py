@@ -70,6 +70,7 @@ class ImportDialog(Dialog[bool]):
         super().__init__(f"{'Import' if self._imports else 'Send'} {connector.name} · revision {connector.revision}")
         self._state, self._connector = state, connector
         self._note, self._job = Note(), Job(self)
+        self._chosen_early = ""  # a key that came during the preview
         self._ways = {key: way for key, way in _WAYS.items() if way.dry or connector.active}
         labels = {key: way.importing if self._imports else way.sending for key, way in self._ways.items()}
         self._choices = Choices(
@@ -118,6 +119,8 @@ class ImportDialog(Dialog[bool]):
             self.answer(True)
 
     def action_start(self, key: str) -> None:
+        if self._job.running:
+            self._chosen_early = key
         if self._choices.disabled or not (way := self._ways.get(key)):
             return
         if not way.dry:
@@ -133,8 +136,13 @@ class ImportDialog(Dialog[bool]):
         self.app.push_screen(rehearsal, lambda agreed: self._run(way.mode) if agreed else None)
 
     def _run(self, mode: RunMode) -> None:
-        running = self._state.running
-        (running.start if self._imports else running.deliver)(self._connector.name, mode)
+        running, name = self._state.running, self._connector.name
+        newest = self._state.connectors.get(name, self._connector).revision
+        if newest > self._connector.revision:
+            self._choices.disabled = True
+            self._note.say(hint(f"▲ Revision {newest} was saved meanwhile, so nothing was run. `esc` closes.", WARN))
+            return
+        (running.start if self._imports else running.deliver)(name, mode)
         self.answer(None)
 
     def _checked(self, preview: Preview) -> None:
@@ -159,3 +167,4 @@ class ImportDialog(Dialog[bool]):
             "everything" if is_first else "sync"
         )
         self.set_focus(self._choices)
+        self.action_start(self._chosen_early)
