@@ -1,8 +1,10 @@
 """One labelled setting in a form."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import HorizontalGroup
 from textual.message import Message
 from textual.widgets import Label
@@ -10,11 +12,15 @@ from textual.widgets import Label
 from hull_tui.printable import printable
 from hull_tui.settings.declaration import Setting
 from hull_tui.settings.readers import Choice, Flag, Names, Renames
+from hull_tui.tui.keys import Bindings
 from hull_tui.tui.widgets.inputs import Line, Options
 
 
 class UrlLine(Line):
     """A field where a connection URL fills the whole form, and its password never stays on view."""
+
+    # A URL that was typed would otherwise be left on view, and the form tested or saved without it.
+    BINDINGS: ClassVar[Bindings] = [Binding("tab,shift+tab,up,down,ctrl+s,ctrl+j,f5,ctrl+enter", "fill")]
 
     @dataclass
     class Entered(Message):
@@ -26,11 +32,17 @@ class UrlLine(Line):
         else:
             super().paste(text)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return "://" in self.value if action == "fill" else super().check_action(action, parameters)
+
     async def action_submit(self) -> None:
         if "://" in self.value:
-            self.post_message(self.Entered(self.value))
+            self.action_fill()
         else:
             await super().action_submit()
+
+    def action_fill(self) -> None:
+        self.post_message(self.Entered(self.value))
 
 
 class Field(HorizontalGroup):
