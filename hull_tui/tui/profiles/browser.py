@@ -47,6 +47,7 @@ class Browser(Split):
         self._table, self._note, self._view = ProfileTable(), Note(classes="empty"), ProfileView(state)
         self._master = Vertical(self._search, self._note, self._table, classes="frame master")
         self._finding = Job(self)
+        self._leaving = False  # the rows on view are about to give way to others
         self._head: int | None = None
         self._starts = [0]  # the hull_id before each page up to this one
         self._page = ProfilePage(0, [])
@@ -91,7 +92,7 @@ class Browser(Split):
             return seen < self._page.total and bool(self._page.rows) if parameters == (1,) else len(self._starts) > 1
         if action in ("send", "erase"):
             target = self._view.target
-            return target is not None and (action == "send" or target.entity == "users")
+            return target is not None and not self._leaving and (action == "send" or target.entity == "users")
         if action == "leave_search":
             return self.screen.focused is self._search
         if action == "back":
@@ -133,7 +134,7 @@ class Browser(Split):
             self._search.value,
             self._note.tell_of_waiting,
         )
-        after = (starts or self._starts)[-1]
+        after, self._leaving = (starts or self._starts)[-1], bool(starts)
         self._finding.start(
             lambda cancel: find_profiles(
                 hub, scope.entity, search, cancel, after, _PAGE, on_wait, scope.segment, scope.account, scope.only
@@ -144,7 +145,7 @@ class Browser(Split):
 
     def _show(self, page: ProfilePage, starts: list[int] | None, row: int) -> None:
         current = self._current
-        self._page, self._starts = page, starts or self._starts
+        self._page, self._starts, self._leaving = page, starts or self._starts, False
         if not page.rows and len(self._starts) > 1:  # they have gone since
             self._find([0])
             return
