@@ -31,6 +31,7 @@ class State:
         self.head = 0  # the hub's newest commit. Opening the hub keeps others out, so panes do so only when it moves
         self.readings = 0  # goes up whenever the journal is worth reading again
         self.running = Running(owner, workspace, self.refresh)
+        self.removals: dict[str, Job] = {}  # from the hub, each by what it does
         self.refreshed: Signal[None] = Signal(owner, "refreshed")
         self._owner = owner
         self._drafts: dict[str, Draft] = {}
@@ -67,6 +68,7 @@ class State:
         """What quitting would stop or lose. Other edits are kept as drafts."""
         self.write_drafts()
         runs = [f"{run.noun} of {name} is under way. Quitting cancels it." for name, run in self.running.runs.items()]
+        runs += [f"{what} is under way. Quitting may cancel it." for what, job in self.removals.items() if job.running]
         return runs + [
             f"The {label} typed for {name} is not saved."
             for name in (*self.connectors, *self.segments)
