@@ -130,6 +130,8 @@ class SaveDialog(Dialog[bool]):
         self._counting.drop()
 
     def action_back(self) -> None:
+        if self._job.running and not self._edit.password:  # only the wait for a keyring can be called off
+            return
         self._edit.message, self._edit.description = self._message.value, self._description.value
         super().action_back()
 
