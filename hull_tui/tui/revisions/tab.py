@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.cancel import Cancel
+from hull_tui.errors import HullError
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.diff import Change, diff
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
@@ -97,24 +98,30 @@ class RevisionsTab(Pane):
             return
         workspace, name = self.state.workspace, revision.name
 
-        def look_ahead(cancel: Cancel) -> tuple[list[Change], Text]:
-            now, then = workspace.settings.revisions(name)[0].settings, revision.settings
+        def look_ahead(cancel: Cancel) -> tuple[int, list[Change], Text]:
+            newest = workspace.settings.revisions(name)[0]
+            now, then = newest.settings, revision.settings
             sending = foresee(workspace, name, then, cancel) if then and starts_sending(now, then) else Text()
-            return diff(now, then), sending
+            return newest.number, diff(now, then), sending
 
         if revision.settings:
             self._reverting.start(look_ahead, lambda found: self._confirm_revert(revision, *found))
         else:
             self.notify("This revision deleted it. Revert to the one before to bring it back.")
 
-    def _confirm_revert(self, revision: Revision, changes: list[Change], sending: Text) -> None:
+    def _confirm_revert(self, revision: Revision, seen: int, changes: list[Change], sending: Text) -> None:
         name, state = revision.name, self.state
         if not changes:
             self.notify(f"Revision {revision.number} has the settings that are in use now. Choose an earlier one.")
             return
 
+        def work(_: Cancel) -> None:
+            if (newest := state.workspace.settings.revisions(name)[0].number) != seen:
+                raise HullError(f"Revision {newest} was saved meanwhile, so nothing was reverted.", "Try again.")
+            state.workspace.settings.revert(name, revision.number)
+
         def revert() -> None:
-            Job(self).start(lambda _: state.workspace.settings.revert(name, revision.number), lambda _: state.refresh())
+            Job(self).start(work, lambda _: state.refresh())
 
         unsaved = name in state.connectors | state.segments and state.edit(name).unsaved
         kept = " Your unsaved changes stay as a draft." if unsaved else ""
