@@ -50,7 +50,7 @@ class RunsTab(Split):
         self._runs: dict[str, Run] = {}
         self._only: str | None = None
         self._most = _RUNS_AT_A_TIME
-        self._shown: tuple[Run, int] | None = None  # and the length of its log
+        self._shown: tuple[Run, list[LogLine], list[Reject]] | None = None  # an erasure changes even a finished one
 
     def compose(self) -> ComposeResult:
         yield from (self._list, self._detail)
@@ -110,7 +110,7 @@ class RunsTab(Split):
 
     def _read_run(self) -> None:
         run, workspace = self._run, self.state.workspace
-        if not run or (run.finished and self._shown and self._shown[0] == run):
+        if not run:
             self._reading.drop()
             return
 
@@ -125,9 +125,9 @@ class RunsTab(Split):
         self._reading.start(read, lambda found: self._show_run(run, *found))
 
     def _show_run(self, run: Run, revision: Revision, lines: list[LogLine], rejects: list[Reject]) -> None:
-        if self._shown == (run, len(lines)):
+        if self._shown == (run, lines, rejects):
             return
-        self._shown = run, len(lines)
+        self._shown = run, lines, rejects
         self.refresh_bindings()
         set_title(self._reader, dotted(f"Run {run.id}", run.connector))
         settings = dotted(f"Revision {revision.number} by {revision.author}", cell(revision.message), style=MUTED)
