@@ -134,8 +134,9 @@ class SegmentsArea(Split):
             self.post_message(ShowProfiles(Scope(edit.saved.entity, f"In {edit.name}", segment=edit.name)))
 
     def action_send(self) -> None:
-        if self._edit:
-            offer_sending(self, Replay(segment=self._edit.name), self._edit.name)
+        if edit := self._edit:
+            label = f"{edit.name}, as last saved," if edit.unsaved else edit.name
+            offer_sending(self, Replay(segment=edit.name), label)
 
     def action_remove(self) -> None:
         if self._edit:
