@@ -19,6 +19,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+# A piece has a multiple of this, a quarter of DuckDB's row group, unless its rows are large. Other sizes leave tiny
+# groups in the hub, and the next import pays for merging them.
+PIECE_ROWS = 30_720
+
 
 class Kind(StrEnum):
     TEXT = "text"

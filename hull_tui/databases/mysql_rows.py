@@ -38,8 +38,7 @@ def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: Spool
     writer.begin([field.name for field in expected], columns)
     csv, binary = _Csv(columns), Decoder(fields, [column.respell for column in columns])
     for rows in wire.rows():
-        rows = writer.within_limit(rows)
-        writer.write_block(csv.of_cells(binary.cells(rows)) if is_binary else csv.of_text_rows(rows), len(rows))
+        writer.write(rows, (lambda rows: csv.of_cells(binary.cells(rows))) if is_binary else csv.of_text_rows)
         if writer.truncated:
             break
 

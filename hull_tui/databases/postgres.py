@@ -148,8 +148,7 @@ def _copy(pgconn: PGconn, select: str, writer: SpoolWriter) -> None:
         while size > 0:
             lines.append(line)
             size, line = next_line(1)
-        lines = writer.within_limit(lines)
-        writer.write_block(b"".join(lines), len(lines))
+        writer.write(lines, b"".join)
         if size < 0:
             break
         libpq.receive(pgconn)

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import IO, Protocol, TypeVar
 
 from hull_tui.cancel import Cancel
-from hull_tui.spool import Column, Kind, Piece, Spool
+from hull_tui.spool import PIECE_ROWS, Column, Kind, Piece, Spool
 
 _REPORT_SECONDS = 0.2
 _BATCH_BYTES = 1 << 19
 _BATCH_ROWS = 2000
 # Each piece costs its reader some time for every column, so pieces of wide rows are larger.
-PIECE_BYTES, PIECE_ROWS, _MOST_PIECE_BYTES = 8_000_000, 30_000, 64_000_000
+PIECE_BYTES, _MOST_PIECE_BYTES = 6_000_000, 64_000_000
 
 Row = TypeVar("Row")
 
@@ -60,26 +60,25 @@ class SpoolWriter:
         """How many rows to fetch next: few when they are large, and one past the limit to learn of more."""
         return self._batch if self.limit is None else min(self._batch, self.limit + 1 - self.rows)
 
-    def within_limit(self, rows: list[Row]) -> list[Row]:
-        if self.limit is None or self.rows + len(rows) <= self.limit:
-            return rows
-        self.truncated = True
-        return rows[: self.limit - self.rows]
-
     def write_cells(self, columns: Sequence[Sequence[str]]) -> None:
         """Rows as columns of cells that are spelled and quoted already."""
-        lines = self.within_limit(list(map(",".join, zip(*columns, strict=True))))
-        self.write_block("\n".join([*lines, ""]).encode(), len(lines))
+        self.write(list(map(",".join, zip(*columns, strict=True))), lambda lines: "\n".join([*lines, ""]).encode())
 
-    def write_block(self, block: bytes | bytearray, rows: int) -> None:
-        """Whole lines of CSV, for rows that are `within_limit`."""
+    def write(self, rows: list[Row], as_csv: Callable[[list[Row]], bytes | bytearray]) -> None:
         self._cancel.check()
-        if not rows:
-            return
-        if self._piece_bytes >= (PIECE_BYTES if self._piece_rows >= PIECE_ROWS else _MOST_PIECE_BYTES):
-            self._on_piece(self._end_piece(), self._columns_so_far())
-            self._file = self._new_file()
-            self._piece_bytes = self._piece_rows = self._longest_block = 0
+        if self.limit is not None and self.rows + len(rows) > self.limit:
+            self.truncated = True
+            rows = rows[: self.limit - self.rows]
+        while rows:
+            if self._piece_bytes >= (_MOST_PIECE_BYTES if self._piece_rows % PIECE_ROWS else PIECE_BYTES):
+                self._on_piece(self._end_piece(), self._columns_so_far())
+                self._file = self._new_file()
+                self._piece_bytes = self._piece_rows = self._longest_block = 0
+            count = min(len(rows), PIECE_ROWS - self._piece_rows % PIECE_ROWS)
+            self._write_block(as_csv(rows[:count]), count)
+            rows = rows[count:]
+
+    def _write_block(self, block: bytes | bytearray, rows: int) -> None:
         if not self._piece_bytes and block.startswith(BOM_UTF8):  # it belongs to the value, and a reader would skip it
             block = re.sub(rb"[^,\n]+", rb'"\g<0>"', block, count=1)
         self._piece_bytes += self._file.write(block)

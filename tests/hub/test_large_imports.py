@@ -14,7 +14,7 @@ NUMBERS = "WITH RECURSIVE g(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM g WHERE 
 def tiny(monkeypatch):
     for module, name, size in [
         (spooling, "PIECE_BYTES", 1),
-        (spooling, "PIECE_ROWS", 1),
+        (spooling, "PIECE_ROWS", 50),
         (parts, "FEW_ROWS", 0),
         (parts, "SLICE_ROWS", 70),
     ]:

@@ -11,7 +11,7 @@ from hull_tui.hub.sql import identifiers, times
 from hull_tui.hub.sql.quoting import literal
 from hull_tui.hub.sql.values import ValueType
 from hull_tui.hub.store.session import Session
-from hull_tui.spool import Column, Kind, Piece
+from hull_tui.spool import PIECE_ROWS, Column, Kind, Piece
 
 _READ_DIRECTLY = (Kind.INTEGER, Kind.FLOAT, Kind.BOOLEAN)
 
@@ -67,7 +67,7 @@ def clean(session: Session, piece: Piece, columns: list[Column], rules: Rules) -
 def _row_group_size(piece: Piece, columns: int) -> int:
     """A group is gathered in memory, so the wider the rows, the fewer."""
     row_bytes = piece.path.stat().st_size // max(piece.rows, 1) + 16 * columns
-    return min(max(12_000_000 // row_bytes, 2048), 122_880)
+    return next((rows for rows in (PIECE_ROWS, PIECE_ROWS // 3) if rows * row_bytes <= 12_000_000), 2048)
 
 
 def _reader(piece: Piece, layout: Layout) -> str:
