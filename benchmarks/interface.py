@@ -29,7 +29,7 @@ def beside_harlequin(source, results):
             with Terminal(command, home) as terminal:
                 seconds = terminal.wait_for(listed)
             if turn:  # the first fills the caches
-                results.add(f"{engine}, launch to the first list", contestant, (seconds, terminal.memory))
+                results.add(f"{engine}, launch to the first list", contestant, (seconds,))
 
         with Terminal(hull.command, home) as terminal:
             terminal.wait_for("Last run")
@@ -37,7 +37,7 @@ def beside_harlequin(source, results):
                 "preview rows after the database's answer": _previewing(terminal, source),
                 "key to paint during an import, 95th percentile": _typing_while_importing(terminal),
             }
-        _record(results, engine, figures, terminal)
+        _record(results, engine, figures)
         with Terminal(hull.command, home) as terminal:
             terminal.wait_for("Last run")
             figures = {
@@ -45,7 +45,7 @@ def beside_harlequin(source, results):
                 "profile search": _searching(terminal, source),
                 "count a segment": _counting(terminal, source),
             }
-        _record(results, engine, figures, terminal)
+        _record(results, engine, figures)
 
 
 def shapes(source, results):
@@ -63,12 +63,12 @@ def shapes(source, results):
                 terminal.rest(0.5)
                 figures["Profiles area"] = terminal.press("2", until="Identifiers")
             shape.check(hull)
-        _record(results, f"interface, {shape.title}", figures, terminal)
+        _record(results, f"interface, {shape.title}", figures)
 
 
-def _record(results, subject, figures, terminal):
+def _record(results, subject, figures):
     for job, seconds in figures.items():
-        results.add(f"{subject}, {job}", "hull", (seconds, terminal.memory))
+        results.add(f"{subject}, {job}", "hull", (seconds,))
 
 
 def _harlequin(source):

@@ -5,8 +5,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,17 +20,11 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHON
 
 def timed(*command, **environment):
     """Seconds and peak resident MiB of one process."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command, env=ENVIRONMENT | environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{output.read()}")
-    return seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+    stopwatch = [sys.executable, "-S", Path(__file__).with_name("stopwatch.py"), *command]
+    done = subprocess.run(stopwatch, env=ENVIRONMENT | environment, input="", capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return tuple(map(float, done.stdout.split()))
 
 
 class Hull:
@@ -59,9 +51,13 @@ class Results:
     def report(self):
         for job, contestants in self._samples.items():
             medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in contestants.items()}
-            figures = [f"{name} {seconds:.3g} s, {memory:.0f} MiB" for name, (seconds, memory) in medians.items()]
+            figures = [f"{name} {_shown(*each)}" for name, each in medians.items()]
             ratios = [f"{medians[peer][0] / medians['hull'][0]:.2f}x" for peer in medians if peer != "hull"]
             print(f"{job}: {'; '.join(figures + ratios)}", flush=True)
+
+
+def _shown(seconds, memory=None):
+    return f"{seconds:.3g} s" + (f", {memory:.0f} MiB" if memory else "")
 
 
 def expect_same(got, wanted):

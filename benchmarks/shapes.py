@@ -12,8 +12,9 @@ from benchmarks.measuring import Hull, expect_same
 TIMED = "a_shape"  # the connector's name, which is the first in the interface's list
 
 _TENTH = "FROM people WHERE id % 10 = 0"
-_EVENTS = """SELECT id AS external_id, 'Event ' || n AS event, updated_at + n * interval '1 hour' AS timestamp,
-                    id * 10 + n AS event_id, plan, mrr, seats FROM people, generate_series(1, 5) n"""
+_EVENT_ID = "id * 10 + n AS event_id"
+_EVENTS = f"""SELECT id AS external_id, 'Event ' || n AS event, updated_at + n * interval '1 hour' AS timestamp,
+                     {_EVENT_ID}, plan, mrr, seats FROM people, generate_series(1, 5) n"""
 _WIDE = f"SELECT id AS external_id, {', '.join(f'seats + {n} AS n{n}' for n in range(500))} {_TENTH}"
 _SEGMENTS = {f"s{n}": {"where": f"seats > {n * 4} AND plan != 'free'"} for n in range(50)}
 
@@ -31,7 +32,10 @@ class Shape:
     def prepared(self, source):
         """A workspace in which only the timed import is still to run, and the folder around it."""
         with tempfile.TemporaryDirectory() as name:
-            earlier = {f"earlier{number}": importer(source, query) for number, query in enumerate(self.earlier)}
+            earlier = {
+                f"earlier{number}": importer(source, query, entity=self.entity)
+                for number, query in enumerate(self.earlier)
+            }
             timed = {TIMED: importer(source, self.query, entity=self.entity)}
             hull = Hull(Path(name), connectors=earlier | timed, segments=self.segments)
             for connector in earlier:
@@ -47,6 +51,13 @@ def every_shape(source):
     return [
         Shape("100 users", f"{sample.QUERY} WHERE id <= 100", 100),
         Shape("5 events for each user", _EVENTS, people * 5, entity="events"),
+        Shape(
+            "one more column for as many events without ids",
+            _EVENTS.replace(_EVENT_ID, "city"),
+            people * 5,
+            entity="events",
+            earlier=[_EVENTS.replace(f"{_EVENT_ID},", "")],
+        ),
         Shape("users with only an email", "SELECT id || email AS email, city, mrr FROM people", people),
         Shape(
             "merging a tenth as many pairs",

@@ -6,7 +6,6 @@ import os
 import pty
 import re
 import select
-import signal
 import struct
 import subprocess
 import sys
@@ -34,15 +33,13 @@ class Terminal:
             command, stdin=far_end, stdout=far_end, stderr=far_end, env=environment, cwd=home, start_new_session=True
         )
         os.close(far_end)
-        self.memory = 0.0  # peak resident MiB, once it has ended
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        os.kill(self._process.pid, signal.SIGKILL)
-        usage = os.wait4(self._process.pid, 0)[2]
-        self.memory = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        self._process.kill()
+        self._process.wait()
         os.close(self._screen)
 
     def press(self, keys, until, patience=_PATIENCE_SECONDS):

@@ -1,5 +1,6 @@
 """Jobs of other shapes and sizes, which have no peer."""
 
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -58,8 +59,13 @@ def history_cost(source, results):
         results.add("hull profile, the whole process", "hull", hull.timed("profile", "1"))
         with duckdb.connect(f"{name}/workspace/hub.duckdb") as hub:
             expect_same(hub.execute("SELECT count(*) FROM store.history").fetchone(), [0])
-            hub.execute("SET preserve_insertion_order = false")
-            for case, columns in {"with": "*", "without": "COLUMNS(lambda name: name NOT LIKE '%stamp')"}.items():
+            [(definition,)] = hub.execute("SELECT sql FROM duckdb_tables() WHERE table_name = 'users_0'").fetchall()
+            stamps = re.findall(r"\w+_stamp", definition)
+            for case, dropped in {"with": [], "without": stamps}.items():
+                hub.execute(definition.replace("users_0", f"{case}_stamps"))
+                for column in dropped:
+                    hub.execute(f"ALTER TABLE store.{case}_stamps DROP {column}")
+                columns = f"COLUMNS(lambda name: name NOT IN {['', *dropped]})"
                 started = time.perf_counter()
-                hub.execute(f"CREATE TABLE {case}_stamps AS SELECT {columns} FROM store.users_0; CHECKPOINT")
-                results.add(f"writing the rows {case} stamps", "hull", (time.perf_counter() - started, 0))
+                hub.execute(f"INSERT INTO store.{case}_stamps SELECT {columns} FROM store.users_0; CHECKPOINT")
+                results.add(f"writing the rows {case} stamps", "hull", (time.perf_counter() - started,))
