@@ -1,5 +1,7 @@
 """Cleaning a spool's pieces on other threads, while the source sends more."""
 
+import os
+import sys
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from hull_tui.cancel import Cancel
@@ -9,12 +11,18 @@ from hull_tui.hub.store.session import THREADS
 from hull_tui.spool import Column, Piece, Spool
 
 
+def _give_way() -> None:
+    """To the screen, and to the reading that keeps a source's query open. Elsewhere it would slow the whole process."""
+    if sys.platform == "linux":
+        os.nice(7)
+
+
 class Cleaner:
     def __init__(self, hub: Hub, rules: Rules, cancel: Cancel) -> None:
         self._hub = hub
         self._rules = rules
         self._cancel = cancel
-        self._workers = ThreadPoolExecutor(THREADS, "hull-cleaner")
+        self._workers = ThreadPoolExecutor(THREADS, "hull-cleaner", _give_way)
         self._begun: dict[Piece, tuple[list[Column], Future[None]]] = {}
 
     def close(self) -> None:

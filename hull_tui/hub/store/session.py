@@ -33,7 +33,9 @@ def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
         "memory_limit": f"{_MEGABYTES}MB",
         "storage_compatibility_version": "v1.5.0",
     }
-    connection = duckdb.connect(database or ":memory:", config=config | ({} if database else {"temp_directory": ""}))
+    if not database:
+        config |= {"temp_directory": "", "threads": 1}  # each caller does its own work
+    connection = duckdb.connect(database or ":memory:", config=config)
     connection.execute(f"""
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL Calendar = 'gregorian';
