@@ -19,7 +19,7 @@ from hull_tui.databases import network
 from hull_tui.databases.failures import PERMISSION_HINT, ConnectionLostError, sentence
 from hull_tui.databases.job import Job
 from hull_tui.databases.statement import Sql
-from hull_tui.databases.values import ValueColumn, shortest_singles
+from hull_tui.databases.values import ValueColumn, shortened
 from hull_tui.errors import HullError, QueryError
 from hull_tui.settings.model import Database
 from hull_tui.spool import Kind
@@ -181,8 +181,7 @@ def read(job: Job) -> None:
             while not writer.truncated and (rows := cursor.fetchmany(writer.batch)):
                 values: list[Any] = list(zip(*rows, strict=True))
                 for index in reals:
-                    texts = iter(shortest_singles([value for value in values[index] if value]))
-                    values[index] = [value and float(next(texts)) for value in values[index]]
+                    values[index] = shortened(values[index])
                 writer.write_cells(list(map(ValueColumn.spell, columns, values)))
 
 

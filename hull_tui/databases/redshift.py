@@ -1,6 +1,7 @@
 """Redshift, which speaks PostgreSQL's protocol but has no COPY to a client, and caps what a cursor may hold."""
 
 from collections.abc import Callable
+from itertools import repeat
 
 from psycopg.pq.abc import PGresult
 from psycopg.sql import quote
@@ -8,7 +9,7 @@ from psycopg.sql import quote
 from hull_tui.databases import libpq
 from hull_tui.databases.job import Job
 from hull_tui.databases.postgres import connect, greet
-from hull_tui.databases.values import double_text, quoted, shortest_singles
+from hull_tui.databases.values import double_text, quoted, shortened
 from hull_tui.spool import Column, Kind
 
 __all__ = ["greet", "read"]
@@ -33,22 +34,23 @@ def read(job: Job) -> None:
         job.writer.begin(
             names, [Column(name, _KINDS.get(oid, Kind.TEXT)) for name, oid in zip(names, types, strict=True)]
         )
-        spellings = list(map(_spelling, types))
         # Unwrapped, as Redshift need not keep a subquery's order. A preview cancels the rest.
         pgconn.send_query_params(sql.text.encode(), None)
         pgconn.set_chunked_rows_mode(_CHUNK_ROWS if job.writer.limit is None else 1)
         while not job.writer.truncated and (chunk := libpq.next_result(pgconn)):
-            job.writer.write_cells([_cells(chunk, index, spell) for index, spell in enumerate(spellings)])
+            job.writer.write_cells([_cells(chunk, index, oid) for index, oid in enumerate(types)])
 
 
 def _spelling(oid: int) -> Callable[[str], str]:
-    if oid == libpq.FLOAT4:
-        return lambda text: double_text(float(*shortest_singles([float(text)])))
     if oid == libpq.BYTEA:
         return lambda text: quoted(text.removeprefix("\\x"))
     return quoted if _KINDS.get(oid, Kind.TEXT) in (Kind.TEXT, Kind.JSON) else str
 
 
-def _cells(chunk: PGresult, column: int, spell: Callable[[str], str]) -> list[str]:
-    value_at = chunk.get_value
-    return ["" if (value := value_at(row, column)) is None else spell(value.decode()) for row in range(chunk.ntuples)]
+def _cells(chunk: PGresult, column: int, oid: int) -> list[str]:
+    values = map(chunk.get_value, range(chunk.ntuples), repeat(column))
+    if oid == libpq.FLOAT4:
+        numbers = shortened([None if value is None else float(value) for value in values])
+        return ["" if number is None else double_text(number) for number in numbers]
+    spell = _spelling(oid)
+    return ["" if value is None else spell(value.decode()) for value in values]

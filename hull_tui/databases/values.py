@@ -31,11 +31,17 @@ def double_text(value: float) -> str:
 def shortest_singles(values: Sequence[float], digits: int = 6) -> list[str]:
     """The numbers that 4-byte floats stand for: 0.1, where widening one gives 0.10000000149011612."""
     texts = (f"%.{digits}g " * len(values) % tuple(values)).split()
-    inexact = list(compress(count(), map(ne, array("f", map(float, texts)), values)))
+    inexact = list(compress(count(), map(ne, array("f", map(float, texts)), array("f", values))))
     if inexact and digits < 9:
         for at, text in zip(inexact, shortest_singles([values[at] for at in inexact], digits + 1), strict=True):
             texts[at] = text
     return texts
+
+
+def shortened(singles: Sequence[float | None]) -> list[float | None]:
+    """The same as numbers, for a column that may have NULLs."""
+    texts = iter(shortest_singles([value for value in singles if value]))
+    return [value and float(next(texts)) for value in singles]
 
 
 def _positional(value: float) -> str:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hull_tui.databases.values import shortest_singles
+from hull_tui.databases.values import shortened, shortest_singles
 from hull_tui.errors import QueryError
 from tests.databases import type_tables as tables
 from tests.databases.conftest import REAL_SERVERS, on, on_writable
@@ -164,6 +164,10 @@ def test_sqlite_text_that_is_not_utf_8_is_not_guessed_at(sqlite):
 def test_a_value_of_many_megabytes(subject):
     long = "replace(hex(zeroblob(3000000)), '00', 'é\"')" if subject.type == "sqlite" else "repeat('é\"', 3000000)"
     assert subject.read(f"SELECT {long}").values == ['é"' * 3_000_000]
+
+
+def test_singles_that_redshift_prints_with_nine_digits_are_shortened():
+    assert shortened([0.100000001, None, 1.23456776, 0.0]) == [0.1, None, 1.2345678, 0.0]
 
 
 @settings(derandomize=True, database=None, deadline=None)
