@@ -1,5 +1,6 @@
 """A connector's settings as a form, generated from their declaration."""
 
+import asyncio
 from dataclasses import replace
 from typing import ClassVar
 
@@ -130,9 +131,10 @@ class Form(Vertical):
         self._say(None)
         self._adapt()
 
-    def on_url_line_entered(self, message: UrlLine.Entered) -> None:
+    async def on_url_line_entered(self, message: UrlLine.Entered) -> None:
+        # The first URL loads SQLAlchemy. Awaited, so that the next key acts on the filled form.
         try:
-            self._fill(*databases.parse_url(message.url))
+            self._fill(*await asyncio.to_thread(databases.parse_url, message.url))
         except HullError as error:
             self.show_error(error)
 
