@@ -83,6 +83,11 @@ def values(names, *rows):
     return f"SELECT {columns} FROM (VALUES {listed}) AS t"
 
 
+def erase(space, key):
+    _, hull_id = space.workspace.profiles.find(key, Cancel(), "users")
+    return space.workspace.profiles.erase(hull_id, Cancel())
+
+
 def files_holding(text, folder):
     """By another process: closing the journal's file in this one would drop SQLite's locks on it."""
     found = subprocess.run(["grep", "-rlaF", "--", text, folder], capture_output=True, text=True)

@@ -5,6 +5,7 @@ makes CSV without creating an object for each value. That protocol rounds a FLOA
 that has one takes the slower binary protocol.
 """
 
+from functools import partial
 from itertools import pairwise
 
 from pymysql.constants import FIELD_TYPE as TYPE
@@ -36,9 +37,11 @@ def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: Spool
     fields = wire.start_binary(sql) if is_binary else wire.start_text(sql)
     columns = [_Column(field, offset) for field in fields]
     writer.begin([field.name for field in expected], columns)
-    csv, binary = _Csv(columns), Decoder(fields, [column.respell for column in columns])
+    csv = _Csv(columns)
+    respellings = [column.respell for column in columns]
+    as_csv = partial(csv.of_binary_rows, Decoder(fields, respellings)) if is_binary else csv.of_text_rows
     for rows in wire.rows():
-        writer.write(rows, (lambda rows: csv.of_cells(binary.cells(rows))) if is_binary else csv.of_text_rows)
+        writer.write(rows, as_csv)
         if writer.truncated:
             break
 
@@ -90,8 +93,8 @@ class _Csv:
         self._template = b"".join(b"%c%%b" % mark for mark, _ in self._plan)
         self._nulls = sorted({each.before + bytes([NULL]) + each.after for each in columns}, key=len, reverse=True)
 
-    def of_cells(self, cells: list[bytes]) -> bytearray:
-        return self._unmarked(bytearray(self._template * (len(cells) // len(self._plan)) % tuple(cells)))
+    def of_binary_rows(self, decoder: Decoder, rows: list[bytearray]) -> bytearray:
+        return self._unmarked(bytearray(self._template * len(rows) % tuple(decoder.cells(rows))))
 
     def of_text_rows(self, rows: list[bytearray]) -> bytearray:
         plan = self._plan

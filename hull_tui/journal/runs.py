@@ -33,8 +33,16 @@ class Run:
 
     @property
     def summary(self) -> str:
-        counted = (f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in self.counts.items())
-        return self.error or ", ".join(counted)
+        return self.error or in_words(self.counts)
+
+
+def count_name(name: str, count: int) -> str:
+    return name.removesuffix("s") if count == 1 else name
+
+
+def in_words(counts: dict[str, int]) -> str:
+    """Such as "5 read, 1 created", or "1 user, 2 events"."""
+    return ", ".join(f"{count:,} {count_name(name, count)}" for name, count in counts.items())
 
 
 @dataclass(frozen=True)

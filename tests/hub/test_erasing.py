@@ -3,18 +3,13 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.errors import UsageError
 from hull_tui.hub.reading.browse import open_profile
-from tests.driving import values
+from tests.driving import erase, values
 
 
 def traces(space, *texts):
     """The workspace's files that hold one of the texts."""
     files = [file for file in space.workspace.folder.rglob("*") if file.is_file()]
     return [file.name for file in files if any(text.encode() in file.read_bytes() for text in texts)]
-
-
-def erase(space, key):
-    _, hull_id = space.workspace.profiles.find(key, Cancel(), "users")
-    return space.workspace.profiles.erase(hull_id, Cancel())
 
 
 def test_an_erased_person_leaves_no_trace_and_stays_out(space):

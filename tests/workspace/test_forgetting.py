@@ -3,12 +3,7 @@
 import pytest
 
 from hull_tui.cancel import Cancel
-from tests.driving import values
-
-
-def erase(space, key):
-    _, hull_id = space.workspace.profiles.find(key, Cancel(), "users")
-    return space.workspace.profiles.erase(hull_id, Cancel())
+from tests.driving import erase, values
 
 
 def test_a_rejected_row_that_lost_an_attribute_still_goes_with_its_person(space):

@@ -7,7 +7,7 @@ from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from hull_tui.journal.runs import Run
+from hull_tui.journal.runs import Run, count_name
 from hull_tui.tui.state.running import counts_of_note
 from hull_tui.tui.text import Facts, advice, badge, block, cell, counted, dotted, duration, heading, instant
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, MUTED, NUMBER, WARN
@@ -36,9 +36,7 @@ def run_counts(run: Run) -> RenderableType:
     if not run.counts:
         return advice(run.error, MUTED if run.status == "cancelled" else BAD)
     tiles = [
-        Text.assemble(
-            (f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (name.removesuffix("s") if count == 1 else name, MUTED)
-        )
+        Text.assemble((f"{count:,}\n", f"bold {_COLOURS.get(name, '')}"), (count_name(name, count), MUTED))
         for name, count in counts_of_note(run).items()
     ]
     return Group(Text(), Columns(tiles, padding=(0, 3)))

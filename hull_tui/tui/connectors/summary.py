@@ -8,9 +8,10 @@ from rich.text import Text
 from hull_tui.connectors.health import Connector
 from hull_tui.hub.reading.feed import Feed
 from hull_tui.journal.revisions import Revision
+from hull_tui.journal.runs import in_words
 from hull_tui.settings.model import FirehoseExporter, Segment, Settings, SqlImporter, Webhook
 from hull_tui.tui.state.edit import database_of
-from hull_tui.tui.text import cell, counted, dotted
+from hull_tui.tui.text import cell, dotted
 from hull_tui.tui.theme import MUTED
 
 _PURPOSES = {"postgres_exporter": "warehouse", "firehose_exporter": "other hub"}
@@ -47,4 +48,4 @@ def waiting(backlog: Feed | None) -> str:
     if not backlog or backlog.is_empty:
         return "nothing"
     counts = backlog.counts | {"removals": backlog.gone}
-    return ", ".join(counted(count, name.removesuffix("s")) for name, count in counts.items() if count)
+    return in_words({name: count for name, count in counts.items() if count})

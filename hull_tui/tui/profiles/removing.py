@@ -1,6 +1,7 @@
 """Taking a person or an attribute out of the hub for good. Each asks first, and then says what remains."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from rich.console import Group
@@ -39,8 +40,7 @@ def offer_erasing(widget: Widget, state: State, person: Link) -> None:
         Interruption(f"Erase {person.title}?", question, "Erase", danger=True).ask(widget.app, erase)
 
     def erase() -> None:
-        job = _remove(widget, state, "Erased", lambda cancel: profiles.erase(hull_id, cancel), outcome)
-        state.removals[f"Erasing {person.title}"] = job
+        _remove(widget, state, f"Erasing {person.title}", "Erased", partial(profiles.erase, hull_id), outcome)
 
     def outcome(done: Erasure) -> list[Text]:
         return [block(f"The person is gone from the hub, with {counted(done.events, 'event')}."), *_destinations(done)]
@@ -54,8 +54,7 @@ def offer_dropping(widget: Widget, state: State, entity: str, attribute: Attribu
     profiles, name = state.workspace.profiles, attribute.name
 
     def drop() -> None:
-        job = _remove(widget, state, "Dropped", lambda cancel: profiles.drop_attribute(entity, name, cancel), outcome)
-        state.removals[f"Dropping {name}"] = job
+        _remove(widget, state, f"Dropping {name}", "Dropped", partial(profiles.drop_attribute, entity, name), outcome)
 
     def outcome(writers: list[str]) -> list[Text]:
         warning = f"\n▲ It came from {', '.join(writers)}. Take it out there, or the next run brings it back."
@@ -70,17 +69,21 @@ def offer_dropping(widget: Widget, state: State, entity: str, attribute: Attribu
 
 
 def _remove(
-    widget: Widget, state: State, title: str, work: Callable[[Cancel], Result], outcome: Callable[[Result], list[Text]]
-) -> Job:
+    widget: Widget,
+    state: State,
+    doing: str,
+    title: str,
+    work: Callable[[Cancel], Result],
+    outcome: Callable[[Result], list[Text]],
+) -> None:
     def report(result: Result, has_traces: bool) -> None:
         traces = [Text(), block(_NOT_REWRITTEN, WARN)] if has_traces else []
         widget.app.push_screen(Notice(title, Group(*outcome(result), *traces)))
         state.refresh()
 
     widget.notify("Removing it, and writing the hub's file anew…", timeout=2)
-    job = Job(widget)
+    job = state.removals[doing] = Job(widget)
     job.start(lambda cancel: (work(cancel), state.workspace.hub.awaits_rewrite), lambda done: report(*done))
-    return job
 
 
 def _destinations(erasure: Erasure) -> list[Text]:

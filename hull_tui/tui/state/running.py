@@ -11,10 +11,10 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.runner import Progress
 from hull_tui.errors import CancelledError, HullError
 from hull_tui.hub.reading.feed import Replay
-from hull_tui.journal.runs import Run, RunMode
+from hull_tui.journal.runs import Run, RunMode, in_words
 from hull_tui.printable import printable
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import advice, block, counted
+from hull_tui.tui.text import advice, block
 from hull_tui.tui.widgets.dialog import Interruption
 from hull_tui.workspace import Workspace
 
@@ -123,8 +123,4 @@ def counts_of_note(run: Run) -> dict[str, int]:
 
 
 def counts(run: Run) -> str:
-    """Such as "5 read, 1 created", or "1 user, 2 events"."""
-    return ", ".join(
-        counted(count, name.removesuffix("s")) if name.endswith("s") else f"{count:,} {name}"
-        for name, count in counts_of_note(run).items()
-    )
+    return in_words(counts_of_note(run))
