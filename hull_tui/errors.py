@@ -87,6 +87,19 @@ class AlreadyRunningError(HullError):
     exit_status = 3
 
 
+class NotAllowedError(HullError):
+    """A wrong token, or too low a role. The fact `role` names the one that is needed."""
+
+    code = "not_allowed"
+    exit_status = 4
+
+
+class UnreachableError(HullError):
+    """The team's server gave no answer."""
+
+    code = "unreachable"
+
+
 class QueryError(HullError):
     """A query that was refused or failed; `position` is an offset into the text as typed."""
 

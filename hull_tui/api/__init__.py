@@ -11,9 +11,11 @@ from hull_tui.errors import (
     ConflictError,
     FileTakenError,
     HullError,
+    NotAllowedError,
     QueryError,
     SettingsError,
     TimedOutError,
+    UnreachableError,
     UsageError,
     explained,
 )
@@ -22,5 +24,6 @@ from hull_tui.printable import defused, printable
 
 __all__ = [
     "AlreadyRunningError", "Cancel", "CancelledError", "ConflictError", "FileTakenError", "HullError", "Message",
-    "QueryError", "Remedy", "SettingsError", "TimedOutError", "UsageError", "defused", "explained", "printable",
+    "NotAllowedError", "QueryError", "Remedy", "SettingsError", "TimedOutError", "UnreachableError", "UsageError",
+    "defused", "explained", "printable",
 ]  # fmt: skip

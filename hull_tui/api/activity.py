@@ -1,6 +1,7 @@
 """What has happened: runs, logs, rejected rows and traffic. None of it waits for the hub."""
 
 from hull_tui.api.configuration import Configuration
+from hull_tui.api.operations import operation
 from hull_tui.connectors.runner import Runner
 from hull_tui.errors import UsageError
 from hull_tui.journal import Journal
@@ -15,24 +16,29 @@ class Activity:
         self._settings = settings
         self._runner = runner
 
+    @operation("viewer")
     def runs(self, name: str | None = None, limit: int = 50) -> list[Run]:
         self._runner.mend()
         self._check_known(name)
         return self._journal.runs.recent(name, limit)
 
+    @operation("viewer")
     def run(self, number: int) -> Run:
         self._runner.mend()
         if run := self._journal.runs.get(number):
             return run
         raise UsageError(f"There is no run {number}, or it is past its retention.", remedy="list_runs")
 
+    @operation("viewer")
     def logs(self, wanted: LogFilter, limit: int = -1) -> list[LogLine]:
         self._check_known(wanted.connector)
         return self._journal.logs.find(wanted, limit)
 
+    @operation("viewer")
     def rejects(self, run: int, limit: int = -1) -> list[Reject]:
         return self._journal.runs.rejects(self.run(run).id, limit)
 
+    @operation("viewer")
     def traffic(self, name: str, hours: int) -> list[tuple[int, int]]:
         """Rows and API calls in each hour, up to now."""
         return self._journal.traffic.hourly(name, hours)

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hull_tui.api.alert_receiver import post
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import login_of, secret_of
 from hull_tui.connectors.health import Connector
@@ -61,6 +62,7 @@ class Alerts:
                 break
         return None
 
+    @operation("admin", "change")
     def send_test(self, cancel: Cancel, settings: Limits | None = None, url: str = "") -> str:
         """Post a test, by the saved settings or by those in a form. Returns what to tell the user."""
         settings = settings or self._journal.revisions.limits()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.operations import operation
 from hull_tui.api.segments import preview_time_limit
 from hull_tui.cancel import Cancel
 from hull_tui.errors import SettingsError
@@ -54,6 +55,7 @@ class Computations:
         self._hub = hub
         self._current = current
 
+    @operation("viewer")
     def statuses(self, cancel: Cancel, on_wait: OnWait = ignore) -> list[ComputationStatus]:
         if not (saved := self._revisions.newest_of(Computation)):
             return []
@@ -75,6 +77,7 @@ class Computations:
                 for state in [known.get(name) or State(name, "", "")]
             ]
 
+    @operation("viewer", "query")
     def preview(
         self, name: str, computation: Computation, cancel: Cancel, limit: int = 100, on_wait: OnWait = ignore
     ) -> ComputationPreview:

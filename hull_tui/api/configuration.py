@@ -6,13 +6,15 @@ from pathlib import Path
 
 from hull_tui.api import settings_files
 from hull_tui.api.folder import fits_the_demo
+from hull_tui.api.operations import operation
 from hull_tui.api.stale_files import taken_back
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.named_database import with_databases
 from hull_tui.errors import CancelledError, ConflictError, SettingsError, UsageError
 from hull_tui.journal import Journal
-from hull_tui.journal.revisions import RESTORED, Revision, current_author, new_connector_id
+from hull_tui.journal.revisions import RESTORED, Revision, new_connector_id
 from hull_tui.messages import Remedy
+from hull_tui.roles import current_member
 from hull_tui.settings import secrets
 from hull_tui.settings.consistency import check_together
 from hull_tui.settings.diff import Change, diff
@@ -36,31 +38,37 @@ class Configuration:
         self._on_segments_changed = on_segments_changed
         self._check_dependencies = check_dependencies
 
+    @operation("viewer")
     def current(self) -> dict[str, Revision]:
         """Connectors, segments and the workspace's limits, which share one set of names."""
         return {name: revision for name, revision in self._revisions.newest().items() if revision.settings}
 
+    @operation("viewer")
     def newest(self, name: str) -> Revision:
         current = self.current()
         if name not in current:
             raise _unknown_name(name, current)
         return current[name]
 
+    @operation("viewer")
     def revisions(self, name: str) -> list[Revision]:
         """A name's revisions, newest first. What was removed keeps them."""
         if found := self._revisions.of(name):
             return found
         raise _unknown_name(name, self._revisions.newest())
 
+    @operation("viewer")
     def all_revisions(self, limit: int) -> list[Revision]:
         return self._revisions.recent(limit)
 
+    @operation("viewer")
     def revision(self, name: str, number: int) -> Revision:
         revisions = self.revisions(name)
         if not 1 <= number <= len(revisions):
             raise UsageError(f"{name} has no revision {number}.", f"Its revisions are 1 to {len(revisions)}.")
         return revisions[-number]
 
+    @operation("analyst", "change")
     def save(
         self,
         name: str,
@@ -87,6 +95,7 @@ class Configuration:
                 changes.append(self._record_password(login, name, message))
             return self._add(name, connector_id, settings, changes, message, description) if changes else None
 
+    @operation("analyst", "change")
     def apply(
         self,
         named: Mapping[str, Settings],
@@ -103,6 +112,7 @@ class Configuration:
                 self._check_not_stale({name: edits[name] for name in named})
             return self._add_all(edits, message, description, dry_run)
 
+    @operation("analyst", "change")
     def revert(
         self,
         name: str,
@@ -132,6 +142,7 @@ class Configuration:
                 return self._revisions.add(name, settings, [RESTORED, *diff(None, settings)], message, description)
         return self.save(name, settings, message, description, base=newest.number, cancel=cancel)
 
+    @operation("analyst", "change")
     def remove(self, name: str, message: str = "") -> Revision:
         with self._editing():
             removed = self.newest(name).settings
@@ -141,6 +152,7 @@ class Configuration:
         self._journal.ledger.shred_delivered(name, self._journal.retention.shred)
         return revision
 
+    @operation("analyst", "change")
     def set_active(self, name: str, active: bool, message: str = "", description: str = "") -> Revision | None:
         """Activate or deactivate a connector. None when it is so already."""
         with self._transaction():
@@ -153,15 +165,18 @@ class Configuration:
             message = message.strip() or ("Activate" if active else "Deactivate")
             return self._revisions.add(name, newest.settings, [change], message, description, active)
 
+    @operation("viewer")
     def has_secret(self, name: str, settings: Settings) -> bool:
         """Whether the keyring was given the password or secret that these settings need."""
         login = settings.login(self._revisions.saved_id(name) if name in self.current() else "")
         return login is not None and self._revisions.has_login(login.account)
 
+    @operation("viewer")
     def fits_here(self, settings: Settings) -> bool:
         """Whether this workspace takes such settings, which the demo does only for its own sample."""
         return not self._demo_folder or fits_the_demo(self._demo_folder, settings)
 
+    @operation("viewer")
     def dump(self) -> str:
         """All current settings, as a file that `apply` takes back."""
         return settings_files.dump(self._revisions.current(Settings))
@@ -204,7 +219,7 @@ class Configuration:
         undone = [
             sentence
             for name, settings in named.items()
-            for sentence in taken_back(self._revisions.since_creation(name), settings, current_author())
+            for sentence in taken_back(self._revisions.since_creation(name), settings, current_member().name)
         ]
         if undone:
             raise ConflictError(

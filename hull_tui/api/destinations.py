@@ -3,6 +3,7 @@
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import secret_of
 from hull_tui.connectors.destinations.destination import Destination
@@ -21,6 +22,7 @@ class Destinations:
         self._current = current
         self._settings = settings
 
+    @operation("viewer")
     def backlog(self, name: str, settings: Settings, cancel: Cancel, on_wait: OnWait = ignore) -> Feed | None:
         """What the next delivery would send. None for a connector that sends nothing."""
         if "send" not in settings.features:
@@ -28,6 +30,7 @@ class Destinations:
         with self._current.session(cancel, on_wait) as session:
             return _destination(name, settings).backlog(self._journal, session, name)
 
+    @operation("admin", "change")
     def activate_without_backlog(self, name: str, cancel: Cancel, message: str = "") -> Revision | None:
         """Skip the waiting updates and events, then activate the connector. None if it was active already."""
         destination = _destination(name, self._settings.newest(name).settings)
@@ -35,15 +38,18 @@ class Destinations:
             destination.drop_backlog(self._journal, session, name)
         return self._settings.set_active(name, True, message, "Its backlog was dropped.")
 
+    @operation("viewer")
     def column_map(self, name: str, settings: Settings, cancel: Cancel) -> list[tuple[str, str, str]]:
         """The entity and name of each attribute, and where in the warehouse it goes."""
         with self._current.session(cancel) as session:
             return _destination(name, settings).column_map(self._journal, session, name)
 
+    @operation("admin")
     def missing_rights(self, name: str, settings: Settings, cancel: Cancel) -> list[str]:
         """Each right that a delivery needs and the login lacks, with the statement that gives it."""
         return _destination(name, settings).missing_rights(secret_of(self._journal, name, settings, cancel), cancel)
 
+    @operation("admin")
     def sample_requests(
         self, name: str, settings: Settings, cancel: Cancel, hull_id: int | None = None, on_wait: OnWait = ignore
     ) -> list[ShownRequest]:
@@ -51,6 +57,7 @@ class Destinations:
         with self._current.session(cancel, on_wait) as session:
             return _destination(name, settings).sample_requests(session, hull_id)
 
+    @operation("operator")
     def due_requests(self, run: int, cancel: Cancel, on_wait: OnWait = ignore) -> list[ShownRequest]:
         """The first requests that a dry run stands for, made anew so that no run's record holds their data."""
         dry = self._journal.runs.get(run)
@@ -61,11 +68,13 @@ class Destinations:
         with self._current.session(cancel, on_wait) as session:
             return destination.due_requests(self._journal, session, dry.connector, dry.mode == "everything")
 
+    @operation("viewer")
     def set_aside(self, name: str, limit: int) -> list[Reject]:
         """Why the latest run that still lacks records set them aside, with the receiver's answers."""
         runs = list(self._journal.outbox.aside_by_run(name))
         return self._journal.runs.rejects(runs[0], limit) if runs else []
 
+    @operation("admin", "change")
     def send_test(
         self,
         name: str,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hull_tui.api.calls import OnProgress, ignore
 from hull_tui.api.configuration import Configuration
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.kind import ConnectorSettings
 from hull_tui.connectors.registry import parse_connector
@@ -23,6 +24,7 @@ class FileImports:
     def __init__(self, settings: Configuration, runner: Runner, sync: Callable[..., Run]) -> None:
         self._settings, self._runner, self._sync = settings, runner, sync
 
+    @operation("analyst")
     def connector_for(self, path: str, name: str, values: dict[str, str]) -> tuple[str, ConnectorSettings]:
         """A name and settings: those that this file was imported with before, if it was, with `values` on top."""
         from hull_tui.connectors.sources.file.paths import format_of, matching_files
@@ -41,6 +43,7 @@ class FileImports:
             name = alike[0] if alike else free_name(path, [*current, Limits.kind])
         return name, parse_connector({"kind": _KIND, **saved.get(name, {}), **given})
 
+    @operation("analyst", "run")
     def run(
         self,
         name: str,

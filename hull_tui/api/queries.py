@@ -12,6 +12,7 @@ from typing import Literal
 
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.errors import TimedOutError
 from hull_tui.hub import Hub
@@ -56,11 +57,13 @@ class Queries:
         self._hub = hub
         self._current = current
 
+    @operation("viewer")
     def views(self, cancel: Cancel) -> dict[str, list[tuple[str, str, str]]]:
         """Each column by view: its name, that name in SQL, and its type."""
         with self._hub.session(cancel) as session:
             return view_columns(session)
 
+    @operation("viewer", "query")
     def run(self, sql: str, cancel: Cancel, json: bool = False, on_wait: OnWait = ignore) -> Iterator[ResultPage]:
         """The result in pages, of which there is at least one. Cells are text, or with `json` JSON text."""
         # Through a file, so that a slow reader never keeps others from the hub.
@@ -74,6 +77,7 @@ class Queries:
                 cancel.check()
                 yield ResultPage(result.names, result.kinds, marshal.loads(file.read(size)) if size else [], *doubts)
 
+    @operation("viewer", "query")
     def first_rows(self, sql: str, cancel: Cancel, limit: int, timeout: float, on_wait: OnWait = ignore) -> FirstRows:
         """Up to `limit` rows as text, and fewer of a very wide result."""
         with self._current.session(cancel, on_wait) as session:
@@ -120,6 +124,7 @@ class Queries:
             target.take(_with_bom(file) if bom and target.ending == ".csv" else file, cancel)
         return SavedFile(str(target.path), rows, warnings)
 
+    @operation("viewer")
     def settings_from(self, sql: str, use: QueryUse, cancel: Cancel, on_wait: OnWait = ignore) -> Settings:
         """The unsaved settings of a segment, a computation or a file exporter that does what the query does."""
         from hull_tui.api.query_settings import as_computation, as_segment

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.drafts import DRAFTS, Mentions, blank_in_drafts
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.destination import Destination
 from hull_tui.errors import HullError
@@ -47,6 +48,7 @@ class Removals:
         self._journal = journal
         self._hub = hub
 
+    @operation("admin")
     def find_erasable(self, key: str, cancel: Cancel, on_wait: OnWait = ignore) -> int:
         """A user's hull_id, also of one whom an import has removed and whose past is still kept."""
         with self._hub.session(cancel, on_wait=on_wait) as session:
@@ -57,6 +59,7 @@ class Removals:
                     return removed
                 raise
 
+    @operation("admin", "change")
     def unblock(self, key: str, cancel: Cancel, on_wait: OnWait = ignore) -> str:
         """Let an erased person's rows in again. Returns what is left to do."""
         with self._hub.session(cancel, writing=True, on_wait=on_wait) as session, session.transaction():
@@ -66,6 +69,7 @@ class Removals:
         )
         return f"{rest}An incremental importer has to import everything to read their older rows again."
 
+    @operation("admin", "run")
     def erase(self, hull_id: int, cancel: Cancel, dry: bool = False, on_wait: OnWait = ignore) -> Erasure:
         """Erase a user. With `dry`, only say what that would take."""
         import duckdb
@@ -103,6 +107,7 @@ class Removals:
             WrittenFiles(self._folder).forget_person(mentions.are_in)
         return Erasure(identifiers, person.events, places, self._traces())
 
+    @operation("admin", "run")
     def drop_attribute(self, entity: str, name: str, cancel: Cancel, on_wait: OnWait = ignore) -> DroppedAttribute:
         name = clean_name(name)
         with self._hub.session(cancel, writing=True, on_wait=on_wait) as session, session.transaction():

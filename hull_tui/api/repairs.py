@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hull_tui.api.calls import OnProgress, ignore
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.hub_change import change_hub
 from hull_tui.connectors.runner import Job, Runner
@@ -24,6 +25,7 @@ class Repairs:
         self._hub = hub
         self._runner = runner
 
+    @operation("viewer")
     def find_pair(self, first: str, second: str, only: str | None, cancel: Cancel) -> tuple[str, int, int]:
         """The entity that has both keys, and their hull_ids."""
         found = []
@@ -38,6 +40,7 @@ class Repairs:
             raise UsageError(f"Both users and accounts have {first} and {second}.", remedy="choose_entity")
         return found[0]
 
+    @operation("viewer")
     def find_id(self, key: str, only: str | None, cancel: Cancel) -> tuple[str, int, str]:
         """The entity and the hull_id of the profile that has this id beside others, and the id's clean spelling."""
         found = []
@@ -55,6 +58,7 @@ class Repairs:
         name, hull_id, external_id, _ = (several or found)[0]
         return name, hull_id, external_id
 
+    @operation("analyst", "run")
     def merge(
         self,
         entity: str,
@@ -77,6 +81,7 @@ class Repairs:
 
         return self._run("merge", change, cancel, dry, on_progress)
 
+    @operation("analyst", "run")
     def split(
         self,
         entity: str,

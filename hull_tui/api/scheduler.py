@@ -11,6 +11,7 @@ from hull_tui.api.alerts import Alerts
 from hull_tui.api.backlog_counts import BacklogCounts
 from hull_tui.api.calls import OnProgress
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import secret_of
 from hull_tui.connectors.health import Connector
@@ -103,10 +104,12 @@ class Scheduler:
             on_listening(url)
             self.run(cancel, on_event)
 
+    @operation("operator", "change")
     def cancel_run(self, name: str) -> None:
         """Stop one connector's scheduled run. This never blocks."""
         self._cancels.get(name, Cancel()).request()
 
+    @operation("admin")
     def missing_secrets(self, cancel: Cancel) -> list[Message]:
         """A message for each active connector whose password or secret cannot be read."""
         found = []

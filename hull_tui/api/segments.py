@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.destination import Destination
 from hull_tui.connectors.health import Connector
@@ -76,10 +77,12 @@ class Segments:
         self._hub = hub
         self._current = current
 
+    @operation("analyst", "change")
     def retry(self, names: list[str], cancel: Cancel, on_wait: OnWait = ignore) -> None:
         """Evaluate again those of these segments and computations that were too slow, or what they wait for."""
         self._current.retry(names, cancel, on_wait)
 
+    @operation("viewer")
     def statuses(self, cancel: Cancel, on_wait: OnWait = ignore) -> list[SegmentStatus]:
         with self._current.session(cancel, on_wait) as session:
             counts, known, earlier = member_counts(session), states(session), earlier_sizes(session)
@@ -105,6 +108,7 @@ class Segments:
             for state in [known.get(name) or State(name, "", "")]
         ]
 
+    @operation("viewer")
     def with_problems(self, connector: Connector, cancel: Cancel, on_wait: OnWait = ignore) -> Connector:
         """The connector, with messages on failing computations, and on the problems of its filter's segments."""
         if self._revisions.current(Computation) and connector.name in self._revisions.current(Destination):
@@ -119,6 +123,7 @@ class Segments:
         kept = [each for each in connector.messages if each.facts.get("segment") not in problems]
         return replace(connector, messages=[*kept, *problems.values()])
 
+    @operation("viewer", "query")
     def preview(self, segment: Segment, cancel: Cancel, limit: int = 100, on_wait: OnWait = ignore) -> SegmentPreview:
         """How many meet a condition, saved or not, and the first of them."""
         with self._hub.session(cancel, on_wait=on_wait) as session, preview_time_limit(session, segment):

@@ -1,5 +1,6 @@
 """Operations that reach a connector's other end outside a run, with settings that need not be saved."""
 
+from hull_tui.api.operations import operation
 from hull_tui.api.queries import Queries
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import secret_of
@@ -19,16 +20,19 @@ class Sources:
         self._hub = hub
         self._queries = queries
 
+    @operation("analyst")
     def test_connection(self, name: str, settings: ConnectorSettings, cancel: Cancel, password: str = "") -> str:
         """Log in, with the stored password unless one is given, and say in one line to what."""
         return settings.test_connection(password or secret_of(self._journal, name, settings, cancel), cancel)
 
+    @operation("analyst")
     def catalog(self, name: str, settings: Source, path: tuple[str, ...], cancel: Cancel) -> list[CatalogName]:
         """The schemas, a schema's tables or a table's columns, by the length of `path`."""
         secret = secret_of(self._journal, name, settings, cancel)
         with self._hub.spool_folder() as folder:
             return settings.catalog(path, ReadRequest(folder, cancel, secret))
 
+    @operation("analyst", "query")
     def preview(
         self,
         name: str,

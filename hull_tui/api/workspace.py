@@ -14,6 +14,7 @@ from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.destinations import Destinations
 from hull_tui.api.file_imports import FileImports
 from hull_tui.api.folder import DEMO_MARK, HUB, JOURNAL, prepare
+from hull_tui.api.operations import operation
 from hull_tui.api.profiles import Profiles
 from hull_tui.api.queries import Queries
 from hull_tui.api.removals import Removals
@@ -34,6 +35,7 @@ from hull_tui.hub.store.commits import Outcome
 from hull_tui.hub.undo.commit import commit_of
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode
+from hull_tui.roles import Member, current_member
 from hull_tui.settings.declaration import build, flatten
 from hull_tui.settings.model import Segment
 
@@ -67,28 +69,39 @@ class Workspace:
     def close(self) -> None:
         self._journal.close()
 
+    @operation("viewer")
+    def me(self) -> Member:
+        """Who is calling, and their role."""
+        return current_member()
+
+    @operation("viewer")
     def version(self) -> tuple[int, ...]:
         """Numbers that differ once any process has changed anything, the last being the hub's newest commit."""
         return *self._journal.version(), self._hub.head()
 
+    @operation("viewer")
     def templates(self) -> list[Template]:
         """What a new connector can start from."""
         return registry.templates()
 
+    @operation("viewer")
     def plug_in_faults(self) -> list[str]:
         """Why each installed plug-in that has no template fails to load."""
         return registry.faults()
 
+    @operation("viewer")
     def connectors(self) -> list[Connector]:
         """How each connector is doing. This never waits for the hub."""
         return self._examine(None)
 
+    @operation("viewer")
     def connector(self, name: str) -> Connector:
         self.settings.newest(name)
         for connector in self._examine(name):
             return connector
         raise UsageError(f"{name} is not a connector.")
 
+    @operation("viewer")
     def ready_connector(self, name: str) -> Connector:
         """The connector, if it can run: not if its settings are incomplete or its plug-in is unavailable."""
         connector = self.connector(name)
@@ -100,12 +113,14 @@ class Workspace:
             raise UsageError(f"{name} is not set up yet.", hint, remedy=first.remedy, **first.facts)
         return connector
 
+    @operation("viewer")
     def enabled(self) -> list[str]:
         """The connectors with sync enabled, each after those whose work it builds on."""
         turns = {name: _IN_ORDER.index(each.entity) for name, each in self._journal.revisions.current(Source).items()}
         names = [each.name for each in self.connectors() if each.active and each.settings.is_scheduled]
         return sorted(names, key=lambda name: turns.get(name, len(_IN_ORDER)))
 
+    @operation("operator", "run")
     def sync(
         self,
         name: str,
@@ -142,6 +157,7 @@ class Workspace:
             lambda job: settings.run(replace(job, force=force, scheduled=scheduled and mode == "sync")),
         )
 
+    @operation("operator", "run")
     def replay(self, name: str, whom: Replay, cancel: Cancel, on_progress: OnProgress = ignore) -> Run:
         """Send profiles again, within the connector's filter, even while it is inactive."""
         connector = self.ready_connector(name)
@@ -157,6 +173,7 @@ class Workspace:
 
         return self._runner.run(name, connector.revision, "replay", False, cancel, on_progress, work)
 
+    @operation("analyst", "run")
     def undo(self, run: int, cancel: Cancel, dry: bool = False, on_progress: OnProgress = ignore) -> Run:
         """Take an import or a repair back. A dry one says what that would do."""
         undone = self.activity.run(run)
@@ -169,6 +186,7 @@ class Workspace:
             undone.connector, revision, "undo", dry, cancel, on_progress, lambda job: undo.run(job, undone)
         )
 
+    @operation("admin", "run")
     def back_up(self, folder: str, cancel: Cancel, on_wait: OnWait = ignore) -> None:
         """Copy the workspace to a new folder on the same machine."""
         back_up(self._journal, self._hub, Path(folder), cancel, on_wait)

@@ -1,8 +1,6 @@
 """Every version of every connector's settings. The newest revision is the current one."""
 
-import getpass
 import json
-import os
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
@@ -10,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from hull_tui.journal.store import Store, stamp
+from hull_tui.roles import current_member
 from hull_tui.settings.declaration import Model, flatten
 from hull_tui.settings.diff import Change
 from hull_tui.settings.model import Derived, Limits, Settings
@@ -88,7 +87,7 @@ class Revisions:
             number, was_active = last[0] if last else (0, True)
             [row] = self._store.run(
                 "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
-                *(name, number + 1, current_author(), stamp(), message, description),
+                *(name, number + 1, current_member().name, stamp(), message, description),
                 *((settings.kind, json.dumps(flatten(settings))) if settings else (None, None)),
                 json.dumps([asdict(change) for change in changes]),
                 was_active if active is None else active,
@@ -152,10 +151,3 @@ def _of_class(model: type[Model], revisions: Iterable[Revision]) -> list[tuple[R
 
 def new_connector_id() -> str:
     return secrets.token_hex(12)
-
-
-def current_author() -> str:
-    try:
-        return os.environ.get("HULL_AUTHOR") or os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # a container's user often has no name
-        return "unknown"
