@@ -23,6 +23,8 @@ class Member:
         return ROLES.index(self.role) >= ROLES.index(least)
 
 
+SCHEDULER = Member("scheduler", "operator")  # the author of scheduled runs
+
 _acting: ContextVar[Member | None] = ContextVar("acting", default=None)
 
 
@@ -39,6 +41,11 @@ def acting_as(member: Member) -> Iterator[None]:
 def current_member() -> Member:
     """The member whom the server acts for. Whoever opens the workspace's folder themselves is an admin."""
     return _acting.get() or Member(_local_name(), "admin")
+
+
+def is_local() -> bool:
+    """Whether the caller opened the workspace's folder themselves."""
+    return _acting.get() is None
 
 
 def require(least: Role, what: str = "This") -> None:

@@ -50,6 +50,7 @@ def _copy(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: OnW
             os.fsync(copied)
     _check_blocks(target / HUB, cancel)
     with closing(Journal(draft, restore)) as copy:
+        copy.members.drop_tokens()  # or restoring it would let in those who were removed since
         settings = Configuration(copy, None, lambda _: None)
         if (files[0].parent / DEMO_MARK).exists():
             _copy_demo(files[0].parent, target, copy, settings)

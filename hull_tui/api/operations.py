@@ -1,10 +1,14 @@
 """Declaring an operation: the least role that may call it, and its effect. The server offers nothing else."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from functools import wraps
+from typing import Any, Literal, TypeVar, cast
 
-from hull_tui.roles import Role
+from hull_tui.api.audit_trail import AuditTrail
+from hull_tui.journal.audit import AuditKind
+from hull_tui.roles import Role, is_local, require
 
 # A read looks, a query runs a user's SQL, a change alters the workspace, and a run goes on without its caller.
 Effect = Literal["read", "query", "change", "run"]
@@ -17,14 +21,40 @@ class Declaration:
     effect: Effect
 
 
-def operation(role: Role, effect: Effect = "read") -> Callable[[Method], Method]:
-    """Declare a method of the workspace, or of one of its groups, as an operation."""
+def operation(role: Role, effect: Effect = "read", kind: AuditKind | None = None) -> Callable[[Method], Method]:
+    """Make a method of the workspace, or of one of its groups, an operation, whose calls are checked and audited.
+
+    `kind` is what the audit log calls it, if not its effect.
+    """
 
     def declare(method: Method) -> Method:
-        vars(method)["declaration"] = Declaration(role, effect)
-        return method
+        @wraps(method)
+        def checked(group: Any, *args: Any, **kwargs: Any) -> Any:
+            def call() -> Any:
+                require(role)
+                return method(group, *args, **kwargs)
+
+            trail, prefix = vars(group).get("_audited_by", (None, ""))
+            if trail is None or (effect == "read" and is_local()):
+                return call()
+
+            def arguments() -> dict[str, Any]:
+                return inspect.signature(method).bind(group, *args, **kwargs).arguments
+
+            return trail.follow(prefix + method.__name__, None if effect == "read" else kind or effect, arguments, call)
+
+        vars(checked)["declaration"] = Declaration(role, effect)
+        return cast(Method, checked)
 
     return declare
+
+
+def audit_operations(workspace: object, trail: AuditTrail) -> None:
+    """Have the trail follow the operations of a workspace and of its groups."""
+    groups = {f"{name}.": each for name, each in vars(workspace).items() if not name.startswith("_")}
+    for prefix, group in (groups | {"": workspace}).items():
+        if any(map(declaration_of, vars(type(group)).values())):
+            vars(group)["_audited_by"] = trail, prefix
 
 
 def declaration_of(method: object) -> Declaration | None:

@@ -69,7 +69,7 @@ class Removals:
         )
         return f"{rest}An incremental importer has to import everything to read their older rows again."
 
-    @operation("admin", "run")
+    @operation("admin", "run", "erasure")
     def erase(self, hull_id: int, cancel: Cancel, dry: bool = False, on_wait: OnWait = ignore) -> Erasure:
         """Erase a user. With `dry`, only say what that would take."""
         import duckdb
@@ -107,7 +107,7 @@ class Removals:
             WrittenFiles(self._folder).forget_person(mentions.are_in)
         return Erasure(identifiers, person.events, places, self._traces())
 
-    @operation("admin", "run")
+    @operation("admin", "run", "erasure")
     def drop_attribute(self, entity: str, name: str, cancel: Cancel, on_wait: OnWait = ignore) -> DroppedAttribute:
         name = clean_name(name)
         with self._hub.session(cancel, writing=True, on_wait=on_wait) as session, session.transaction():

@@ -12,7 +12,9 @@ from hull_tui.hub.queries.profiles import Event, Membership, Profile, ProfileLis
 from hull_tui.hub.queries.provenance import Identifier, Merge, ValueOrigin, Version
 from hull_tui.hub.queries.statistics import AttributeSummary, SharedEmail
 from hull_tui.hub.store.schema import ENTITIES
+from hull_tui.journal.audit import AUDIT_KINDS, AuditEntry, AuditFilter, AuditKind
 from hull_tui.journal.logs import LEVELS, LogFilter, LogLine
+from hull_tui.journal.members import ListedMember
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Reject, Run, RunMode, count_name, in_words
 from hull_tui.roles import ROLES, Member, Role
@@ -20,10 +22,14 @@ from hull_tui.settings.diff import Change
 from hull_tui.settings.model import Computation, Derived, Feature, Limits, Segment, Settings
 
 __all__ = [
+    "AUDIT_KINDS",
     "ENTITIES",
     "LEVELS",
     "ROLES",
     "AttributeSummary",
+    "AuditEntry",
+    "AuditFilter",
+    "AuditKind",
     "CatalogName",
     "Change",
     "Computation",
@@ -36,6 +42,7 @@ __all__ = [
     "Feed",
     "Identifier",
     "Limits",
+    "ListedMember",
     "LogFilter",
     "LogLine",
     "Member",

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hull_tui.api.activity import Activity
 from hull_tui.api.alerts import Alerts
+from hull_tui.api.audit import Audit
+from hull_tui.api.audit_trail import AuditTrail
 from hull_tui.api.backup import back_up
 from hull_tui.api.calls import OnProgress, OnWait, ignore
 from hull_tui.api.computations import Computations
@@ -14,7 +16,8 @@ from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.destinations import Destinations
 from hull_tui.api.file_imports import FileImports
 from hull_tui.api.folder import DEMO_MARK, HUB, JOURNAL, prepare
-from hull_tui.api.operations import operation
+from hull_tui.api.members import Members
+from hull_tui.api.operations import audit_operations, operation
 from hull_tui.api.profiles import Profiles
 from hull_tui.api.queries import Queries
 from hull_tui.api.removals import Removals
@@ -65,6 +68,10 @@ class Workspace:
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
         self.scheduler = Scheduler(journal, hub, current, self.alerts, self.connectors, self._sync_if_due)
+        self._trail = AuditTrail(journal)
+        self.members = Members(journal, self._trail)
+        self.audit = Audit(journal)
+        audit_operations(self, self._trail)  # last, as it looks for the groups above
 
     def close(self) -> None:
         self._journal.close()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hull_tui.journal import alerts, inbox, outbox, recent_messages
+from hull_tui.journal import alerts, audit, inbox, members, outbox, recent_messages
 from hull_tui.journal.ledger import Ledger
 from hull_tui.journal.logs import Logs
 from hull_tui.journal.retention import Retention
@@ -15,9 +15,8 @@ from hull_tui.settings.declaration import flatten
 
 class Journal:
     def __init__(self, path: Path, restore: Restore, may_be_new: bool = False) -> None:
-        store = Store(
-            path, f"{inbox.SCHEMA}; {outbox.SCHEMA}", f"{recent_messages.SCHEMA}; {alerts.SCHEMA}", may_be_new
-        )
+        new_tables = "; ".join(each.SCHEMA for each in (recent_messages, alerts, members, audit))
+        store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}", new_tables, may_be_new)
         self.transaction = store.transaction
         self.close = store.close
         self.copy_to = store.copy_to
@@ -33,6 +32,8 @@ class Journal:
         self.alerts = alerts.AlertQueue(store)
         self.outbox = outbox.Outbox(store)
         self.ledger = Ledger(store)
+        self.members = members.MemberTable(store)
+        self.audit = audit.AuditTable(store)
 
     def importers(self) -> dict[tuple[str, int], tuple[str, str]]:
         """The entity and id prefix of every revision of every importer, by name and number."""

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from hull_tui.journal.revisions import CREATION
 from hull_tui.journal.store import Store, columns_of, message_of, stamp
 from hull_tui.messages import Message
+from hull_tui.roles import current_member
 
 RunStatus = Literal["running", "ok", "failed", "held", "cancelled", "interrupted"]
 RunMode = Literal["sync", "everything", "replay", "undo", "merge", "split"]
@@ -32,6 +33,7 @@ class Run:
     bookmark: dict[str, Any]  # where the next run carries on from
     failure: Message | None
     report: dict[str, Any]  # what it changed, or would have
+    author: str = ""  # empty for a run from before runs had one
 
     @property
     def error(self) -> str:
@@ -68,8 +70,9 @@ class Runs:
         self._store = store
 
     def start(self, connector: str, revision: int, mode: RunMode, dry: bool) -> Run:
-        insert = "INSERT INTO runs (connector, revision, mode, dry, started, status) VALUES (?, ?, ?, ?, ?, 'running')"
-        return _run(self._store.run(f"{insert} RETURNING *", connector, revision, mode, dry, stamp())[0])
+        insert = "INSERT INTO runs (connector, revision, mode, dry, started, author, status)"
+        values = connector, revision, mode, dry, stamp(), current_member().name
+        return _run(self._store.run(f"{insert} VALUES (?, ?, ?, ?, ?, ?, 'running') RETURNING *", *values)[0])
 
     def finish(
         self,
@@ -136,8 +139,9 @@ class Runs:
 
 
 def _run(row: tuple[Any, ...]) -> Run:
-    number, connector, revision, mode, dry, started, finished, status, counts, bookmark, error, report, details = row
+    number, connector, revision, mode, dry, started, finished, status, counts, bookmark, error, report, *rest = row
+    details, author = rest
     times = datetime.fromisoformat(started), datetime.fromisoformat(finished) if finished else None
     counts, bookmark, report = map(json.loads, (counts, bookmark, report))
     failure = message_of(error, details) if error else None
-    return Run(number, connector, revision, mode, bool(dry), *times, status, counts, bookmark, failure, report)
+    return Run(number, connector, revision, mode, bool(dry), *times, status, counts, bookmark, failure, report, author)

@@ -33,7 +33,8 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, connector TEXT NOT NULL, revision INTEGER NOT NULL, mode TEXT NOT NULL,
     dry INTEGER NOT NULL, started TEXT NOT NULL, finished TEXT, status TEXT NOT NULL,
     counts TEXT NOT NULL DEFAULT '{}', bookmark TEXT NOT NULL DEFAULT '{}', error TEXT NOT NULL DEFAULT '',
-    report TEXT NOT NULL DEFAULT '{}', details TEXT  -- JSON: the error's code, remedy and facts
+    report TEXT NOT NULL DEFAULT '{}', details TEXT,  -- JSON: the error's code, remedy and facts
+    author TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX runs_by_connector ON runs (connector, id);
 CREATE INDEX runs_by_end ON runs (finished);
@@ -53,6 +54,7 @@ CREATE TABLE traffic (
 """
 _FROM_FORMAT_1 = """
 ALTER TABLE runs ADD COLUMN details TEXT;
+ALTER TABLE runs ADD COLUMN author TEXT NOT NULL DEFAULT '';
 ALTER TABLE logs ADD COLUMN details TEXT;
 ALTER TABLE outbox ADD COLUMN digest TEXT;
 ALTER TABLE outbox ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;
@@ -90,6 +92,7 @@ class Store:
         """`more_tables` and `new_tables` create other modules' tables: those that format 1 had, and the rest."""
         self._path = path
         self._lock = threading.RLock()
+        self._unnoticed = 0
         # SQLite does not wait for the switch to WAL, so processes that start together take turns.
         with self._guarded(), FileLock(path.with_suffix(".lock")):
             self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
@@ -112,6 +115,14 @@ class Store:
         with self._guarded():
             return self._db.execute(sql, parameters).fetchall()
 
+    def run_unnoticed(self, sql: str, *parameters: object) -> list[Any]:
+        """Write without changing this process's `version`."""
+        with self._guarded():
+            before = self._db.total_changes
+            rows = self.run(sql, *parameters)
+            self._unnoticed += self._db.total_changes - before
+            return rows
+
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction():
             self._db.executemany(sql, rows)
@@ -129,7 +140,8 @@ class Store:
 
     def version(self) -> tuple[int, int]:
         """A value that differs after any write, by this process or another."""
-        return self.run("PRAGMA data_version")[0][0], self._db.total_changes
+        with self._lock:
+            return self.run("PRAGMA data_version")[0][0], self._db.total_changes - self._unnoticed
 
     def copy_to(self, path: Path) -> None:
         with self._guarded(path):

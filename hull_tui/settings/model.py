@@ -167,6 +167,7 @@ class Limits(Settings):
     )
     history_days: int = setting("History (days)", Whole(1, 36500), 30, GENERAL, "How long runs can be undone.")
     log_days: int = setting("Logs (days)", Whole(1, 36500), 30, GENERAL, "How long logs and rejected rows are kept.")
+    audit_days: int = setting("Audit log (days)", Whole(1, 36500), 365, GENERAL, "How long a team's audit log is kept.")
     extra_placeholders: tuple[str, ...] = setting(
         "Extra placeholders", Texts(), (), GENERAL, "Ids and emails that stand for nobody, such as -1."
     )

@@ -13,6 +13,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import pytest
 
 import hull_tui
+from hull_tui.api.operations import declaration_of
 from hull_tui.cancel import Cancel
 from hull_tui.hub.store.session import Session
 
@@ -25,7 +26,7 @@ def operations(workspace):
     groups.pop("folder", None)
     for prefix, group in (groups | {"workspace": workspace}).items():
         for name, method in inspect.getmembers(group, inspect.ismethod):
-            if name[0] != "_":
+            if declaration_of(method):
                 yield f"{prefix}.{name}", method
 
 
