@@ -1,6 +1,5 @@
 """A consistent copy of a workspace."""
 
-import os
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -41,19 +40,14 @@ def back_up(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: O
 def _copy(journal: Journal, hub: Hub, target: Path, cancel: Cancel, on_wait: OnWait) -> None:
     # The journal gets its name last, so that a copy which was cut short does not pass for a workspace.
     draft = target / "unfinished-journal.sqlite"
-    with hub.closed(cancel, on_wait) as files:
-        for file in files:
-            shutil.copy(file, target)
+    with hub.copied_to(target, cancel, on_wait):
         journal.copy_to(draft)
-    for file in files:
-        with (target / file.name).open("r+b") as copied:
-            os.fsync(copied)
     _check_blocks(target / HUB, cancel)
     with closing(Journal(draft, restore)) as copy:
         copy.members.drop_tokens()  # or restoring it would let in those who were removed since
         settings = Configuration(copy, None, lambda _: None)
-        if (files[0].parent / DEMO_MARK).exists():
-            _copy_demo(files[0].parent, target, copy, settings)
+        if (hub.folder.path / DEMO_MARK).exists():
+            _copy_demo(hub.folder.path, target, copy, settings)
         for name in (name for name, each in copy.revisions.current(Settings).items() if each.section == "connectors"):
             settings.set_active(name, False, "Deactivate in the backup", "So that the copy never runs by itself.")
         if alerts.are_on(copy):
