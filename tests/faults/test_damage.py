@@ -129,7 +129,7 @@ def test_garbage_in_head_is_mended(space, garbage):
 def test_changes_that_are_lost_with_the_hubs_log_are_noticed(space, how):
     space.load("users", users(10, 0))
     space.save_importer("users", users(10, 1))
-    dying_at("hull_tui.hub:Hub._close", "sync", "users")
+    dying_at("hull_tui.hub.storage.file:FileStorage._close", "sync", "users")
     log = space.workspace.folder / "hub.duckdb.wal"
     DAMAGE.get(how, lambda file: scribble(file, file.stat().st_size // 2))(log)
 

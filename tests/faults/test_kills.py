@@ -111,7 +111,7 @@ def test_kills_during_an_erasure(space):
     ways = [
         lambda *command: dying_at("hull_tui.journal.retention:Retention.shred", *command),
         lambda *command: dying_at("hull_tui.hub.store.commits:Commit.record", *command),
-        lambda *command: dying_at("hull_tui.hub:Hub._close", *command),
+        lambda *command: dying_at("hull_tui.hub.storage.file:FileStorage._close", *command),
         *[lambda *command: killed_after(random.uniform(0, 0.15), (folder / "rewrite-due").exists, *command)] * 3,
     ]
     emails = [f"person-{number}@x.example" for number in range(len(ways))]

@@ -24,8 +24,8 @@ def record_sizes(session: Session, names: list[str]) -> None:
         rows = ", ".join(f"({literal(name)}, {day}, {counts.get(name, 0)})" for name in changed)
         session.run(f"""
             DELETE FROM store.segment_sizes WHERE day >= {day} AND list_contains({text_list(changed)}, name);
-            DELETE FROM store.segment_sizes WHERE rowid IN (
-                SELECT rowid FROM store.segment_sizes WHERE list_contains({text_list(changed)}, name)
+            DELETE FROM store.segment_sizes WHERE (name, day) IN (
+                SELECT name, day FROM store.segment_sizes WHERE list_contains({text_list(changed)}, name)
                 QUALIFY row_number() OVER (PARTITION BY name ORDER BY day DESC) >= {DAYS});
             INSERT INTO store.segment_sizes VALUES {rows}""")
 

@@ -65,7 +65,7 @@ def retype(commit: Commit, entity: Entity, attribute: Attribute, new: ValueType,
     if new.sql != old.sql:
         stored = entity.values_of(attribute)
         value = cast(column, old, new) if commit.session.any(stored.not_null) else f"NULL::{new.sql}"
-        commit.session.run(f"ALTER TABLE {stored.table} ALTER {column} TYPE {new.sql} USING {value}")
+        commit.session.retype(stored.table, column, new.sql, value)
     if new.kind is not (was := was or old.kind):
         row = f"'{entity.name}', {commit.seq}, {literal(attribute.name)}, '{was}'"
         commit.session.run(f"INSERT INTO store.retypings VALUES ({row})")
@@ -93,8 +93,8 @@ def add_attribute(
     taken = [each.number for each in others.values() if lowest <= each.number < lowest + FIRST_COMPUTED]
     attribute = Attribute(max(taken, default=lowest - 1) + 1, name, value_type)
     table = entity.part(attribute.part)
-    commit.session.run(f"""
-        INSERT INTO store.retypings VALUES ('{entity.name}', {commit.seq}, {literal(attribute.name)}, NULL);
+    commit.session.run(f"INSERT INTO store.retypings VALUES ('{entity.name}', {commit.seq}, {literal(name)}, NULL)")
+    commit.session.define(f"""
         CREATE TABLE IF NOT EXISTS {table} (hull_id BIGINT);
         ALTER TABLE {table} ADD COLUMN {attribute.column} {attribute.type.sql};
         ALTER TABLE {table} ADD COLUMN {attribute.column}_stamp {STAMP}""")

@@ -112,10 +112,8 @@ def _apply_edits(commit: Commit, part: Part, columns: list[str]) -> None:
     with session.in_any_order():
         if history_rows:
             record(commit, part.entity.name, " UNION ALL ".join(history_rows))
-        # In DuckDB, inserting and deleting is several times faster than UPDATE, and needs no memory for the rows.
-        rows = f"{table} old JOIN edits new USING (hull_id)"
-        session.run(f"INSERT INTO {table} SELECT old.* REPLACE ({', '.join(cells)}) FROM {rows}")
-    session.run(f"DELETE FROM {table} WHERE rowid IN (SELECT old_row FROM edits)")
+        rows = f"SELECT old.* REPLACE ({', '.join(cells)}) FROM {table} old JOIN edits new USING (hull_id)"
+        session.replace_rows(table, rows, "SELECT old_row FROM edits")
     if any_absent:
         rows = _paired(", ".join(["hull_id", *cells]), "edits", f"(FROM {table} LIMIT 0)", "old_row IS NULL")
         session.run(f"INSERT INTO {table} BY NAME {rows}")

@@ -218,12 +218,12 @@ def create_view(session: Session, entity: Entity) -> None:
 
 
 def _create(session: Session) -> None:
-    session.run(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
+    session.define(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
     for entity in ENTITIES.values():
         # Identifiers are all different, so compressing them costs much and saves little, and every import reads them.
         plain = dict.fromkeys(_IDENTIFIERS, "VARCHAR USING COMPRESSION uncompressed")
         fields = ", ".join(f"{name} {sql}, {name}_stamp {STAMP}" for name, sql in (entity.fields | plain).items())
-        session.run(f"""CREATE TABLE {entity.table} (
+        session.define(f"""CREATE TABLE {entity.table} (
             hull_id BIGINT, created_seq BIGINT, changed_seq BIGINT, created_at TIMESTAMPTZ, updated_at TIMESTAMPTZ,
             segments VARCHAR, {fields}, {", ".join(f"{name} VARCHAR" for name in LIST_COLUMNS)})""")
         create_view(session, entity)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import CommitError, HullError
-from hull_tui.hub.sql.literals import literal
+from hull_tui.hub.sql.literals import literal, text_list
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -19,6 +19,21 @@ THREADS = min(os.cpu_count() or 1, 4)
 _MEGABYTES = 170 * max(THREADS, 2)
 _MOST_MEGABYTES = 16_000
 _WORTH_RAISING = 1.1
+CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "threads": THREADS,
+    "memory_limit": f"{_MEGABYTES}MB",
+    "storage_compatibility_version": "v1.5.0",
+}
+# DuckDB 1.5 sets the last by itself, to add a column with a default.
+_UNLOCKED = [
+    "memory_limit",
+    "enable_progress_bar",
+    "preserve_insertion_order",
+    "current_transaction_invalidation_policy",
+]
 
 
 def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
@@ -27,25 +42,21 @@ def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
 
     if database and Path(f"{database}.wal").exists():
         _replay_log(database)
-    config: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
-        "threads": THREADS,
-        "memory_limit": f"{_MEGABYTES}MB",
-        "storage_compatibility_version": "v1.5.0",
-    }
-    if not database:
-        config |= {"temp_directory": "", "threads": 1}  # each caller does its own work
+    config = CONFIG if database else CONFIG | {"temp_directory": "", "threads": 1}  # each caller does its own work
     connection = duckdb.connect(database or ":memory:", config=config)
+    confine(connection, [str(spool_folder)])
+    return connection
+
+
+def confine(connection: "DuckDBPyConnection", folders: list[str]) -> None:
+    """Keep an instance from reaching anything outside these folders, and from changing that."""
     connection.execute(f"""
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL Calendar = 'gregorian';
-        SET allowed_directories = [{literal(str(spool_folder))}];
-        SET allowed_configs = ['memory_limit', 'enable_progress_bar', 'preserve_insertion_order'];
+        SET allowed_directories = {text_list(folders)};
+        SET allowed_configs = {text_list(_UNLOCKED)};
         SET enable_external_access = false;
         SET lock_configuration = true""")
-    return connection
 
 
 def _replay_log(database: Path) -> None:
@@ -103,6 +114,22 @@ class Session:
 
     def view(self, name: str, select: str) -> None:
         self.run(f"CREATE OR REPLACE TEMP VIEW {name} AS {select}")
+
+    def define(self, statements: str) -> None:
+        """Create or alter stored tables. Only here may a column name its compression."""
+        self.run(statements)
+
+    def retype(self, table: str, column: str, sql_type: str, value: str) -> None:
+        """Give a stored column another type, in which `value` spells what it holds."""
+        self.run(f"ALTER TABLE {table} ALTER {column} TYPE {sql_type} USING {value}")
+
+    def replace_rows(self, table: str, select: str, row_ids: str) -> None:
+        """Put the selected rows in place of those with the same hull_id, whose rowid `row_ids` selects.
+
+        A lake has no unique rowid, so nothing else may pick stored rows by it.
+        """
+        # In DuckDB, inserting and deleting is several times faster than UPDATE, and needs no memory for the rows.
+        self.run(f"INSERT INTO {table} {select}; DELETE FROM {table} WHERE rowid IN ({row_ids})")
 
     @contextmanager
     def in_any_order(self) -> Iterator[None]:
