@@ -17,6 +17,7 @@ from hull_tui.hub.store.session import Session
 
 _PARSERS = ("strptime", "->>", "json_", "from_json", "make_date", "make_time")  # how their names start
 _TESTS = ("where_clause", "having", "qualify", "condition", "when_expr")
+_IN = ("COMPARE_IN", "COMPARE_NOT_IN")
 _CONNECTIVES = ("CONJUNCTION_AND", "CONJUNCTION_OR", "OPERATOR_NOT")
 
 # The functions that TRY refuses, with the macros that call them.
@@ -149,7 +150,7 @@ def _may_cast_operands(node: Node, scope: _Scope) -> bool:
     """Whether it is a comparison such as zip = 75001, for which DuckDB casts the row's text."""
     if node.get("class") in ("COMPARISON", "BETWEEN"):
         operands = [node[key] for key in ("left", "right", "input", "lower", "upper") if key in node]
-    elif "children" in node and (node.get("type") == "COMPARE_IN" or node.get("function_name") == "nullif"):
+    elif "children" in node and (node.get("type") in _IN or node.get("function_name") == "nullif"):
         operands = node["children"]
     else:
         return False

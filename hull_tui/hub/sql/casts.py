@@ -98,7 +98,7 @@ def _fits_as_written(value: str, source: Kind, target: Kind) -> str:
     # json_valid lets NaN and a final comma pass, which other readers of JSON do not.
     return {
         Kind.DATE: f"CAST(TRY_CAST({value} AS DATE) AS VARCHAR) = {value}",
-        Kind.TIMESTAMP: f"regexp_full_match({value}, '{ISO_TIME}') AND TRY_CAST({value} AS TIMESTAMPTZ) IS NOT NULL",
+        Kind.TIMESTAMP: f"regexp_full_match({value}, '{ISO_TIME}') AND {instant(value, 'UTC')} IS NOT NULL",
         Kind.JSON: rf"""regexp_matches({value}, '^\s*[\[{{]') AND json_valid({value})
                         AND NOT {has_absurd_number(value)}
                         AND NOT regexp_matches({_outside_strings(value)}, '(?i)nan|inf|,\s*[\]}}]')""",

@@ -23,7 +23,9 @@ def spooled_instant(text: str, zone: str) -> str:
 
 
 def instant(text: str, zone: str) -> str:
-    zoned = f"TRY_CAST({text} AS TIMESTAMPTZ)"
+    # DuckDB 1.5 takes an offset only after seconds.
+    with_seconds = rf"regexp_replace({text}, '([T ]\d\d?:\d\d)([Z+-])', '\1:00\2')"
+    zoned = f"coalesce(TRY_CAST({text} AS TIMESTAMPTZ), TRY_CAST({with_seconds} AS TIMESTAMPTZ))"
     if zone == "UTC":
         return zoned
     local = f"timezone({literal(zone)}, TRY_CAST({text} AS TIMESTAMP))"

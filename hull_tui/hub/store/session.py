@@ -42,7 +42,9 @@ def connect(database: Path | None, spool_folder: Path) -> "DuckDBPyConnection":
 
     if database and Path(f"{database}.wal").exists():
         _replay_log(database)
-    config = CONFIG if database else CONFIG | {"temp_directory": "", "threads": 1}  # each caller does its own work
+    config = dict(CONFIG)
+    if not database:
+        config |= {"temp_directory": "", "threads": 1}  # each caller does its own work
     connection = duckdb.connect(database or ":memory:", config=config)
     confine(connection, [str(spool_folder)])
     return connection

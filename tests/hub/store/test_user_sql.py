@@ -34,7 +34,7 @@ def test_only_the_views_can_be_read_and_nothing_written(space, sql):
 
 def test_values_come_out_exactly(space):
     sql = """SELECT 12345678901234567890.123456789012345678, [1.50, NULL], [['a']], {'k': 1}, -'inf'::DOUBLE, 1 a, 2 a,
-             TIMESTAMPTZ '2026-01-01 09:00+09', INTERVAL 3 DAY, []::INT[], NULL; -- a last comment"""
+             TIMESTAMPTZ '2026-01-01 09:00:00+09', INTERVAL 3 DAY, []::INT[], NULL; -- a last comment"""
     long = Decimal("12345678901234567890.123456789012345678")
     assert space.rows(sql) == [
         (long, [Decimal("1.5"), None], [["a"]], {"k": 1}, "-Infinity", 1, 2, "2026-01-01T00:00:00Z", "3 days", [], None)
