@@ -55,3 +55,12 @@ def pg_space(space, postgres):
     """A workspace that imports from the `postgres` database."""
     space.database = postgres.settings
     return space
+
+
+@pytest.fixture
+def team(space):
+    """The workspace of `space`, served on loopback. See tests/team.py."""
+    from tests.team import team_of
+
+    with team_of(space.workspace) as served:
+        yield served

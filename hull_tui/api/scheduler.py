@@ -74,7 +74,7 @@ class Scheduler:
         self._kept_up: object = None
         self._alerts, self._alerts_wait = alerts, False
         self._alert_failure: Message | None = None
-        self._backlogs: BacklogCounts | None = None  # only for metrics
+        self.backlogs: BacklogCounts | None = None  # a server sets it, for its metrics
         self._ticked_at = time.monotonic()
 
     def run(self, cancel: Cancel, on_event: OnEvent) -> None:
@@ -89,20 +89,9 @@ class Scheduler:
             for job in self._jobs.values():
                 job.join()
 
-    def serve(
-        self, host: str, port: int, cancel: Cancel, on_listening: Callable[[str], None], on_event: OnEvent
-    ) -> None:
-        """The same, while the Firehose and the monitors' routes are served. `on_listening` gets the URL."""
-        from hull_tui.server import serving
-        from hull_tui.server.monitoring import Monitoring
-
-        self._backlogs = BacklogCounts(self._journal, self._hub, self._current)
-        monitoring = Monitoring(
-            self._journal, self._hub, self._backlogs.of, lambda: time.monotonic() - self._ticked_at < _STUCK_SECONDS
-        )
-        with serving(self._journal, self._hub, host, port, monitoring.routes()) as url:
-            on_listening(url)
-            self.run(cancel, on_event)
+    @property
+    def is_stuck(self) -> bool:
+        return time.monotonic() - self._ticked_at >= _STUCK_SECONDS
 
     @operation("operator", "change")
     def cancel_run(self, name: str) -> None:
@@ -190,8 +179,8 @@ class Scheduler:
                 history.forget(session, limits.history_days)
                 on_time = any(state.clock for state in states(session).values())
                 self._kept_up = None if on_time else (head(session), today)
-        if self._backlogs:
-            self._backlogs.refresh(cancel)
+        if self.backlogs:
+            self.backlogs.refresh(cancel)
         if time.monotonic() - self._segments_retried_at > _RETRY_SEGMENTS_SECONDS:
             self._segments_retried_at = time.monotonic()
             self._retry_segments_in_use(cancel)

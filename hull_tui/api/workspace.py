@@ -46,6 +46,23 @@ _IN_ORDER = ("accounts", "users", "events")  # what the later ones refer to come
 
 
 class Workspace:
+    # The groups of operations. A server offers those that are named here, and its clients stand in for them.
+    settings: Configuration
+    activity: Activity
+    queries: Queries
+    sources: Sources
+    destinations: Destinations
+    profiles: Profiles
+    segments: Segments
+    computations: Computations
+    repairs: Repairs
+    files: FileImports
+    removals: Removals
+    alerts: Alerts
+    scheduler: Scheduler
+    members: Members
+    audit: Audit
+
     def __init__(self, folder: Path) -> None:
         self.folder = prepare(folder)
         self.is_demo = (self.folder / DEMO_MARK).exists()

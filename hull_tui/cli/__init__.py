@@ -20,6 +20,7 @@ from hull_tui.cli import (
     repairs,
     requests,
     runs,
+    serve,
     settings,
 )
 from hull_tui.cli.common import folder_option, open_workspace, workspace_option
@@ -71,6 +72,7 @@ for module in (
     profiles,
     repairs,
     removals,
+    serve,
     administration,
     alerts,
 ):

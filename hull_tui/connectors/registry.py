@@ -36,6 +36,15 @@ def kind_named(name: str) -> type[ConnectorSettings]:
     return found
 
 
+def model_named(kind: str) -> type[Settings]:
+    """The class of any kind of settings, be it a connector's or not."""
+    return _OTHER_SETTINGS.get(kind) or kind_named(kind)
+
+
+def is_built_in(kind: str) -> bool:
+    return kind in _BUILT_IN or kind in _OTHER_SETTINGS
+
+
 def templates() -> list[Template]:
     """The gallery's tiles, of every kind that loads."""
     working = [name for name in _plug_ins() if not isinstance(_plug_in(name), str)]
@@ -67,7 +76,7 @@ def parse_connector(table: Mapping[str, object]) -> ConnectorSettings:
 def restore(kind: str, values: dict[str, Any]) -> Settings:
     """Settings from what a revision has stored. Those that their plug-in cannot take are kept as they are."""
     try:
-        return build(_OTHER_SETTINGS.get(kind) or kind_named(kind), values)
+        return build(model_named(kind), values)
     except Exception as error:  # a plug-in's own checks may raise anything
         return unavailable(kind, values, str(error))
 

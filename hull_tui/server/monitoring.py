@@ -35,6 +35,7 @@ class Monitoring:
     hub: Hub
     backlog_of: Callable[[str], int | None]
     is_scheduling: Callable[[], bool]
+    refusal_of: Callable[[Request], Response | None]  # the answer to one who may not see the metrics
 
     def routes(self) -> list[Route]:
         return [Route("/healthz", self._health), Route("/metrics", self._metrics)]
@@ -80,8 +81,8 @@ class Monitoring:
             PlainTextResponse("ok\n") if self.is_scheduling() else PlainTextResponse("The scheduler is stuck.\n", 503)
         )
 
-    def _metrics(self, _: Request) -> Response:
+    def _metrics(self, request: Request) -> Response:
         try:
-            return Response(generate_latest(self), media_type=CONTENT_TYPE_LATEST)
+            return self.refusal_of(request) or Response(generate_latest(self), media_type=CONTENT_TYPE_LATEST)
         except HullError:
             return PlainTextResponse(_UNREADABLE, 503)

@@ -47,7 +47,7 @@ def test_metrics_are_served_while_another_process_has_the_hub(space, monkeypatch
 
 def test_health_fails_with_the_scheduler_or_the_journal(space):
     journal, ticks = space.workspace._journal, [True, False]
-    monitoring = Monitoring(journal, space.workspace._hub, lambda name: None, ticks.pop)
+    monitoring = Monitoring(journal, space.workspace._hub, lambda name: None, ticks.pop, lambda _: None)
     with listening(monitoring.routes(), "127.0.0.1", 0) as url, httpx.Client(base_url=url, trust_env=False) as client:
         assert [client.get("/healthz").status_code for _ in range(2)] == [503, 200]
         journal.close()

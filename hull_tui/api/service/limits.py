@@ -1,0 +1,14 @@
+"""What one member may ask of the server."""
+
+BODY_BYTES = 16 << 20
+BODY_SECONDS = 60.0  # for a request's body to arrive
+PLAIN_ANSWER_BYTES = 64 << 20  # pages that are gathered into one answer; a stream has no limit
+CALLS_AT_ONCE = 24
+QUERIES_AT_ONCE = 3
+SECONDS = {"read": 300.0, "query": 300.0, "change": 900.0}  # by effect; a run takes as long as it needs
+LARGEST_NUMBER = 2**53  # what every JSON parser reads exactly
+
+GRACE_SECONDS = 10.0  # for a client to come back, before its call is cancelled
+RESENDABLE_BYTES = 16 << 20  # of a stream's latest lines, which may have been lost on the way
+KEY_SECONDS = 24 * 3600.0
+KEYS = 5000
