@@ -43,9 +43,9 @@ def current_member() -> Member:
     return _acting.get() or Member(_local_name(), "admin")
 
 
-def is_local() -> bool:
-    """Whether the caller opened the workspace's folder themselves."""
-    return _acting.get() is None
+def is_remote() -> bool:
+    """Whether the caller is a member, who calls through the server."""
+    return _acting.get() not in (None, SCHEDULER)
 
 
 def require(least: Role, what: str = "This") -> None:

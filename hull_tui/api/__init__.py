@@ -21,9 +21,26 @@ from hull_tui.errors import (
 )
 from hull_tui.messages import Message, Remedy
 from hull_tui.printable import defused, printable
+from hull_tui.roles import ROLES, Role
 
 __all__ = [
-    "AlreadyRunningError", "Cancel", "CancelledError", "ConflictError", "FileTakenError", "HullError", "Message",
-    "NotAllowedError", "QueryError", "Remedy", "SettingsError", "TimedOutError", "UnreachableError", "UsageError",
-    "defused", "explained", "printable",
+    "ROLES",
+    "AlreadyRunningError",
+    "Cancel",
+    "CancelledError",
+    "ConflictError",
+    "FileTakenError",
+    "HullError",
+    "Message",
+    "NotAllowedError",
+    "QueryError",
+    "Remedy",
+    "Role",
+    "SettingsError",
+    "TimedOutError",
+    "UnreachableError",
+    "UsageError",
+    "defused",
+    "explained",
+    "printable",
 ]  # fmt: skip

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -15,13 +14,11 @@ from hull_tui.journal import Journal
 from hull_tui.journal.audit import Act, AuditEntry, AuditKind
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Run
-from hull_tui.roles import SCHEDULER, Member, current_member, is_local
+from hull_tui.roles import SCHEDULER, Member, current_member, is_remote
 
 _HOUR = timedelta(hours=1)
 _MOST_REFUSALS = 60  # entries in an hour, for each member and for all without a token
 _ONE_EDIT = timedelta(minutes=10)
-
-_is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)
 
 
 class AuditTrail:
@@ -33,18 +30,16 @@ class AuditTrail:
     def follow(
         self, action: str, kind: AuditKind | None, arguments: Callable[[], dict[str, Any]], call: Callable[[], Any]
     ) -> Any:
-        """Make a call and audit it, but not the operations that it calls. Without a `kind`, only a refusal counts."""
-        if _is_nested.get() or not (self._journal.members.exist() or action == "members.add"):
+        """Make a call and audit it. Without a `kind`, only a refusal counts."""
+        if not (self._journal.members.exist() or action == "members.add"):
             return call()
 
         def act(kind: AuditKind) -> Act:
-            member = current_member()
-            via = "shell" if is_local() else "schedule" if member == SCHEDULER else "server"
-            return Act(member.name, via, kind, action, *described(arguments(), with_sql=kind == "query"))
+            via = "server" if is_remote() else "shell"
+            return Act(current_member().name, via, kind, action, *described(arguments(), with_sql=kind == "query"))
 
         # The entry comes first, so that nothing happens unrecorded, even if the process is killed.
         entry = self._begin(act(kind)) if kind else None
-        mark = _is_nested.set(True)
         try:
             with self._noting_failure(entry):
                 result = call()
@@ -53,8 +48,6 @@ class AuditTrail:
                 self._table.remove(entry)
             self._refuse(replace(act("refusal"), detail=error.message))
             raise
-        finally:
-            _is_nested.reset(mark)
         if entry and isinstance(result, Iterator):
             return self._streamed(entry, result)
         self._finish(entry, _outcome(result))
@@ -64,10 +57,25 @@ class AuditTrail:
         action, address, reason = (each[:LONGEST_SUBJECT] for each in (action, address, reason))
         self._refuse(Act(member.name if member else "", "server", "refusal", action, address, reason))
 
-    def _begin(self, act: Act) -> int:
+    def note_scheduled(self, run: Run) -> None:
+        """A delivery may run every few seconds, so a connector's runs of one outcome share an entry for an hour."""
+        act = Act(SCHEDULER.name, "schedule", "run", "sync", run.connector, f"latest: run {run.id}")
+        with suppress(HullError):
+            if self._journal.members.exist():
+                self._prune_if_due()
+                recent = self._table.latest(act.member, "run", _HOUR, -1)
+                if same := [each for each in recent if each.subject == act.subject and each.outcome == run.status]:
+                    self._table.repeat(same[0].id, act.detail)
+                else:
+                    self._table.add(act, run.status)
+
+    def _prune_if_due(self) -> None:
         if time.monotonic() >= self._next_pruning:
             self._next_pruning = time.monotonic() + _HOUR.total_seconds()
             self._table.prune(self._journal.revisions.limits().audit_days)
+
+    def _begin(self, act: Act) -> int:
+        self._prune_if_due()
         if act.kind == "query":
             for last in self._table.latest(act.member, "query", _ONE_EDIT, 1):
                 if _is_of_same_call(last, act) and _is_covered(last, act):
@@ -77,6 +85,7 @@ class AuditTrail:
 
     def _refuse(self, act: Act) -> None:
         with suppress(HullError), self._journal.transaction():  # on a full disk, the refusal is still the answer
+            self._prune_if_due()
             recent = self._table.latest(act.member, "refusal", _HOUR, _MOST_REFUSALS + 1)
             if len(recent) >= _MOST_REFUSALS:
                 act = replace(act, action="(various)", subject="", detail="Too many refusals to list each.")

@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hull_tui.api import settings_files
+from hull_tui.api.concealment import concealed, restored
+from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.folder import fits_the_demo
 from hull_tui.api.operations import operation
 from hull_tui.api.stale_files import taken_back
@@ -14,7 +16,7 @@ from hull_tui.errors import CancelledError, ConflictError, SettingsError, UsageE
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import RESTORED, Revision, new_connector_id
 from hull_tui.messages import Remedy
-from hull_tui.roles import current_member
+from hull_tui.roles import current_member, is_remote, require
 from hull_tui.settings import secrets
 from hull_tui.settings.consistency import check_together
 from hull_tui.settings.diff import Change, diff
@@ -30,6 +32,7 @@ class Configuration:
         demo_folder: Path | None,
         on_segments_changed: Callable[[Cancel], None],
         check_dependencies: Callable[[Mapping[str, Settings | None]], None] = lambda edits: None,
+        rights: EditRights | None = None,
     ) -> None:
         self._revisions = journal.revisions
         self._transaction = journal.transaction
@@ -37,6 +40,7 @@ class Configuration:
         self._demo_folder = demo_folder
         self._on_segments_changed = on_segments_changed
         self._check_dependencies = check_dependencies
+        self._rights = rights or EditRights(journal.revisions, None)
 
     @operation("viewer")
     def current(self) -> dict[str, Revision]:
@@ -81,6 +85,8 @@ class Configuration:
         cancel: Cancel | None = None,
     ) -> Revision | None:
         """Save an edit of revision `base`, or of 0 for something new. None when it changes nothing."""
+        if password:
+            require("admin", "Storing a password or secret")
         settings = self._checked(name, settings.anchored(Path.cwd()), base)[name]
         _check_message(message)
         connector_id = self._id_for(name, settings)
@@ -159,6 +165,7 @@ class Configuration:
             newest = self.newest(name)
             if not newest.settings or newest.settings.section != "connectors":
                 raise UsageError(f"{name} is not a connector.")
+            require(newest.settings.least_role, f"{'Activating' if active else 'Deactivating'} {name}")
             if newest.active == active:
                 return None
             change = Change("Active", newest.active, active)
@@ -179,7 +186,8 @@ class Configuration:
     @operation("viewer")
     def dump(self) -> str:
         """All current settings, as a file that `apply` takes back."""
-        return settings_files.dump(self._revisions.current(Settings))
+        current = self._revisions.current(Settings)
+        return settings_files.dump(concealed(current) if is_remote() else current)
 
     @contextmanager
     def _editing(self, cancel: Cancel | None = None) -> Iterator[None]:
@@ -245,11 +253,14 @@ class Configuration:
 
     def _allowed(self, edits: Mapping[str, Settings | None]) -> dict[str, Settings]:
         """What these edits would store, if they break no rule. An edit of None removes."""
-        filled = with_databases(self._revisions.current(Settings), edits)
+        current = self._revisions.current(Settings)
+        edits = {name: each and restored(each, current.get(name)) for name, each in edits.items()}
+        filled = with_databases(current, edits)
+        self._rights.check_edits({**edits, **filled})
         if not all(map(self.fits_here, filled.values())):
             message = "This is the demo workspace, and its made-up people must not mix with real data."
             raise SettingsError(message, remedy="leave_demo")
-        check_together(self._revisions.current(Settings), edits)
+        check_together(current, edits)
         self._check_dependencies(edits)
         return filled
 

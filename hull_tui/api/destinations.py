@@ -1,8 +1,10 @@
 """Operations that look into destinations, and deliver no backlog. Their settings need not be saved."""
 
 from hull_tui.api.calls import OnWait, ignore
+from hull_tui.api.concealment import restored
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.current_hub import CurrentHub
+from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import secret_of
@@ -17,7 +19,8 @@ from hull_tui.settings.model import Settings
 
 
 class Destinations:
-    def __init__(self, journal: Journal, current: CurrentHub, settings: Configuration) -> None:
+    def __init__(self, journal: Journal, current: CurrentHub, settings: Configuration, rights: EditRights) -> None:
+        self._rights = rights
         self._journal = journal
         self._current = current
         self._settings = settings
@@ -27,6 +30,7 @@ class Destinations:
         """What the next delivery would send. None for a connector that sends nothing."""
         if "send" not in settings.features:
             return None
+        settings = self._usable(name, settings)
         with self._current.session(cancel, on_wait) as session:
             return _destination(name, settings).backlog(self._journal, session, name)
 
@@ -41,6 +45,7 @@ class Destinations:
     @operation("viewer")
     def column_map(self, name: str, settings: Settings, cancel: Cancel) -> list[tuple[str, str, str]]:
         """The entity and name of each attribute, and where in the warehouse it goes."""
+        settings = self._usable(name, settings)
         with self._current.session(cancel) as session:
             return _destination(name, settings).column_map(self._journal, session, name)
 
@@ -87,6 +92,7 @@ class Destinations:
         """Send a trigger's first sample request for real. One that deletes goes only if its trigger is named."""
         if not self._settings.fits_here(settings):
             raise UsageError("The demo's made-up people are sent nowhere.", remedy="leave_demo")
+        settings = self._usable(name, settings)
         samples = self.sample_requests(name, settings, cancel, hull_id)
         chosen = [each for each in samples if each.trigger == trigger or not (trigger or each.removes)]
         if not (request := next((each for each in chosen if not each.problem), None)):
@@ -94,6 +100,11 @@ class Destinations:
             raise UsageError(f"There is no {trigger or 'such'} request to send.", chosen[0].problem if chosen else hint)
         secret = secret or secret_of(self._journal, name, settings, cancel)
         return _destination(name, settings).send_test(self._journal, name, request, secret, cancel)
+
+    def _usable(self, name: str, settings: Settings) -> Settings:
+        settings = restored(settings, self._journal.revisions.current(Settings).get(name))
+        self._rights.check_saved(name, settings)
+        return settings
 
 
 def _destination(name: str, settings: Settings | None) -> Destination:

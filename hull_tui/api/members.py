@@ -8,7 +8,7 @@ from hull_tui.api.operations import operation
 from hull_tui.errors import UsageError
 from hull_tui.journal import Journal
 from hull_tui.journal.members import ListedMember
-from hull_tui.roles import ROLES, SCHEDULER, Member, Role, is_local
+from hull_tui.roles import ROLES, SCHEDULER, Member, Role, is_remote
 from hull_tui.settings.parser import suggestion
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
@@ -89,7 +89,7 @@ class Members:
     def _check_not_last_admin(self, member: ListedMember) -> None:
         """A team must not lock itself out. Whoever has a shell on the server cannot."""
         admins = [each for each in self._table.all() if each.role == "admin" and each.token_issued]
-        if admins == [member] and not is_local():
+        if admins == [member] and is_remote():
             raise UsageError(f"{member.name} is the last admin.", "Make another member an admin first.")
 
 

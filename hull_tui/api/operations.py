@@ -2,17 +2,21 @@
 
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal, TypeVar, cast
 
 from hull_tui.api.audit_trail import AuditTrail
+from hull_tui.api.concealment import concealed
 from hull_tui.journal.audit import AuditKind
-from hull_tui.roles import Role, is_local, require
+from hull_tui.roles import Role, is_remote, require
 
 # A read looks, a query runs a user's SQL, a change alters the workspace, and a run goes on without its caller.
 Effect = Literal["read", "query", "change", "run"]
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+_is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)  # only a front's own call is audited
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,21 @@ def operation(role: Role, effect: Effect = "read", kind: AuditKind | None = None
         def checked(group: Any, *args: Any, **kwargs: Any) -> Any:
             def call() -> Any:
                 require(role)
-                return method(group, *args, **kwargs)
-
-            trail, prefix = vars(group).get("_audited_by", (None, ""))
-            if trail is None or (effect == "read" and is_local()):
-                return call()
+                mark = _is_nested.set(True)
+                try:
+                    return method(group, *args, **kwargs)
+                finally:
+                    _is_nested.reset(mark)
 
             def arguments() -> dict[str, Any]:
                 return inspect.signature(method).bind(group, *args, **kwargs).arguments
 
-            return trail.follow(prefix + method.__name__, None if effect == "read" else kind or effect, arguments, call)
+            trail, prefix = vars(group).get("_audited_by", (None, ""))
+            if trail is None or _is_nested.get() or (effect == "read" and not is_remote()):
+                return call()
+            audited_as = None if effect == "read" else kind or effect
+            result = trail.follow(prefix + method.__name__, audited_as, arguments, call)
+            return concealed(result) if is_remote() else result
 
         vars(checked)["declaration"] = Declaration(role, effect)
         return cast(Method, checked)

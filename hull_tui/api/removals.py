@@ -141,6 +141,7 @@ class Removals:
         self._journal.inbox.erase(set(person.identifiers), set(person.hull_ids), prefixes)
         self._journal.recent_messages.erase(person.identifiers)
         self._journal.outbox.erase(set(person.hull_ids))
+        self._journal.audit.blank(Mentions(as_read, []).blanked)
         self._journal.retention.shred()
         return as_read
 

@@ -1,5 +1,6 @@
 """Operations that reach a connector's other end outside a run, with settings that need not be saved."""
 
+from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.operations import operation
 from hull_tui.api.queries import Queries
 from hull_tui.cancel import Cancel
@@ -10,12 +11,14 @@ from hull_tui.connectors.sources.source import CatalogName, ReadRequest, Source
 from hull_tui.errors import UsageError
 from hull_tui.hub import Hub
 from hull_tui.journal import Journal
+from hull_tui.roles import require
 from hull_tui.settings.declaration import flatten
 from hull_tui.settings.model import Settings
 
 
 class Sources:
-    def __init__(self, journal: Journal, hub: Hub, queries: Queries) -> None:
+    def __init__(self, journal: Journal, hub: Hub, queries: Queries, rights: EditRights) -> None:
+        self._rights = rights
         self._journal = journal
         self._hub = hub
         self._queries = queries
@@ -23,11 +26,15 @@ class Sources:
     @operation("analyst")
     def test_connection(self, name: str, settings: ConnectorSettings, cancel: Cancel, password: str = "") -> str:
         """Log in, with the stored password unless one is given, and say in one line to what."""
+        self._rights.check_use(name, settings)
+        if password:
+            require("admin", "Trying a password")
         return settings.test_connection(password or secret_of(self._journal, name, settings, cancel), cancel)
 
     @operation("analyst")
     def catalog(self, name: str, settings: Source, path: tuple[str, ...], cancel: Cancel) -> list[CatalogName]:
         """The schemas, a schema's tables or a table's columns, by the length of `path`."""
+        self._rights.check_use(name, settings)
         secret = secret_of(self._journal, name, settings, cancel)
         with self._hub.spool_folder() as folder:
             return settings.catalog(path, ReadRequest(folder, cancel, secret))
@@ -53,4 +60,5 @@ class Sources:
             )
         if not isinstance(settings, Source):
             raise UsageError(f"{name} is not an importer, so it has no query to preview.")
+        self._rights.check_use(name, settings)
         return preview(self._journal, self._hub, name, settings, cancel, limit, timeout, everything)

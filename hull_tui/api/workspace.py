@@ -14,6 +14,7 @@ from hull_tui.api.computations import Computations
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.destinations import Destinations
+from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.file_imports import FileImports
 from hull_tui.api.folder import DEMO_MARK, HUB, JOURNAL, prepare
 from hull_tui.api.members import Members
@@ -38,7 +39,7 @@ from hull_tui.hub.store.commits import Outcome
 from hull_tui.hub.undo.commit import commit_of
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode
-from hull_tui.roles import Member, current_member
+from hull_tui.roles import SCHEDULER, Member, acting_as, current_member, require
 from hull_tui.settings.declaration import build, flatten
 from hull_tui.settings.model import Segment
 
@@ -70,13 +71,14 @@ class Workspace:
         hub = Hub(self.folder, journal.has_used_the_hub, journal.importers)
         current, runner = CurrentHub(journal, hub), Runner(self.folder, journal, hub)
         self._journal, self._hub, self._runner = journal, hub, runner
+        self._rights = rights = EditRights(journal.revisions, self.folder)
         self.settings = Configuration(
-            journal, self.folder if self.is_demo else None, current.catch_up, current.check_edits
+            journal, self.folder if self.is_demo else None, current.catch_up, current.check_edits, rights
         )
         self.activity = Activity(journal, self.settings, runner)
         self.queries = Queries(self.folder, hub, current)
-        self.sources = Sources(journal, hub, self.queries)
-        self.destinations = Destinations(journal, current, self.settings)
+        self.sources = Sources(journal, hub, self.queries, rights)
+        self.destinations = Destinations(journal, current, self.settings, rights)
         self.profiles = Profiles(hub, current)
         self.segments = Segments(journal, hub, current)
         self.computations = Computations(journal, hub, current)
@@ -106,7 +108,7 @@ class Workspace:
     @operation("viewer")
     def templates(self) -> list[Template]:
         """What a new connector can start from."""
-        return registry.templates()
+        return self._rights.usable(registry.templates())
 
     @operation("viewer")
     def plug_in_faults(self) -> list[str]:
@@ -157,6 +159,8 @@ class Workspace:
         scheduled: bool = False,
     ) -> Run:
         """Run the saved revision. Once a run has begun, a failure is its status and error, not an exception."""
+        if (force or remove_missing) and not dry:  # each goes beyond what was saved, and only an analyst can undo it
+            require("analyst", "Forcing a run" if force else "Removing missing rows")
         connector = self.ready_connector(name)
         settings = connector.settings
         if remove_missing:
@@ -231,4 +235,7 @@ class Workspace:
         def is_wanted() -> bool:
             return self.connector(name) == connector
 
-        return self._runner.run(name, connector.revision, "sync", False, cancel, on_progress, work, is_wanted)
+        with acting_as(SCHEDULER):
+            run = self._runner.run(name, connector.revision, "sync", False, cancel, on_progress, work, is_wanted)
+        self._trail.note_scheduled(run)
+        return run

@@ -14,6 +14,7 @@ from hull_tui.cli import (
     administration,
     alerts,
     file_import,
+    members,
     profiles,
     query,
     removals,
@@ -75,6 +76,7 @@ for module in (
     serve,
     administration,
     alerts,
+    members,
 ):
     for command in module.COMMANDS:
         hull.add_command(command)

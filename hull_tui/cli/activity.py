@@ -96,7 +96,7 @@ def logs(
     workspace = open_workspace()
     if run:
         workspace.activity.run(run)  # refuses one that does not exist
-    wanted = LogFilter(name, level, run, _instant(since) if since else None, grep)
+    wanted = LogFilter(name, level, run, instant(since) if since else None, grep)
     with suppress(KeyboardInterrupt):
         while True:
             for line in workspace.activity.logs(wanted):
@@ -182,7 +182,7 @@ def _show_connector(workspace: "Workspace", connector: "Connector", backlog: "Fe
         show_table(["entity", "attribute", "goes to"], workspace.destinations.column_map(name, settings, Cancel()))
 
 
-def _instant(text: str) -> datetime:
+def instant(text: str) -> datetime:
     try:
         if age := _AGE.fullmatch(text.strip().lower()):
             [unit] = [each for each in _UNITS if each.startswith(age[2])]

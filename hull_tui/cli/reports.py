@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def run_as_json(run: "Run") -> dict[str, object]:
-    keys = ("connector", "revision", "mode", "status", "started", "finished")
+    keys = ("connector", "revision", "mode", "status", "started", "finished", "author")
     plain = {key: getattr(run, key) for key in keys}
     return {"run": run.id, **plain, "dry_run": run.dry, **run.counts, "error": run.failure and worded(run.failure)}
 

@@ -51,7 +51,9 @@ class Ssh:
 @dataclass(frozen=True, kw_only=True)
 class Database:
     # Saving copies that database's settings into the other fields, so a revision has all that its runs used.
-    use: str = setting("Named database", Text(), "", CONNECTION, "One that connectors share, in place of its own.")
+    use: str = setting(
+        "Named database", Text(), "", CONNECTION, "One that connectors share, in place of its own.", role="analyst"
+    )
     type: str = setting("Database type", _ENGINE, "postgres", CONNECTION, "The kind of server.")
     host: str = setting("Host", _HOST, "localhost", CONNECTION, "A name, an address or a socket path.", True)
     port: int | None = setting("Port", _PORT, None, CONNECTION, "Empty for the engine's usual port.", True)

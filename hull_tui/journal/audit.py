@@ -1,5 +1,6 @@
 """The audit log: who changed, ran, queried or erased what, and who was refused."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, get_args
@@ -38,6 +39,15 @@ class AuditEntry(Act):
     time: datetime
     outcome: str
     times: int  # how many calls it stands for, of which `time` is the first's
+
+    @property
+    def who(self) -> str:
+        """In a shell anybody can sign with any name, so that is marked."""
+        return f"{self.member} (shell)" if self.via == "shell" else self.member or "(no member)"
+
+    @property
+    def result(self) -> str:
+        return self.outcome if self.times == 1 else f"{self.outcome}, {self.times:,} calls"
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,18 @@ class AuditTable:
         }
         given = {condition: value for condition, value in conditions.items() if value is not None}
         return self._select(f"{' AND '.join(given) or 'true'} ORDER BY id DESC", limit, *given.values())
+
+    def blank(self, blanked: Callable[[str], str]) -> None:
+        """Rewrite the texts that callers had a hand in."""
+        with self._store.transaction():
+            for column in ("action", "subject", "detail"):
+                changes = {
+                    text: new
+                    for (text,) in self._store.run(f"SELECT DISTINCT {column} FROM audit")
+                    if (new := blanked(text)) != text
+                }
+                for text, new in changes.items():
+                    self._store.run(f"UPDATE audit SET {column} = ? WHERE {column} = ?", new, text)
 
     def prune(self, days: int) -> None:
         self._store.run_unnoticed("DELETE FROM audit WHERE time < ?", stamp(datetime.now(UTC) - timedelta(days=days)))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from hull_tui.settings.readers import Reader
+from hull_tui.roles import Role
+from hull_tui.settings.readers import FilePath, Reader
 
 Model = TypeVar("Model")
 
@@ -23,11 +24,30 @@ class Setting:
     help: str
     server_only: bool  # means nothing for a SQLite file
     key: str = ""  # dotted, such as database.ssh.host
+    role: Role = "admin"  # the least that may change it
+
+    @property
+    def takes_upload(self) -> bool:
+        """Whether it is a file to read, for which whoever may edit the connector may name one that was uploaded."""
+        return isinstance(self.reader, FilePath) and bool(self.reader.endings)
 
 
-def setting(label: str, reader: Reader, default: object, form: str, help: str, server_only: bool = False) -> Any:
-    """A dataclass field that files, forms and diffs know. `form` is the title of the box that shows it."""
-    return field(default=default, metadata={"setting": Setting(label, reader, default, form, help, server_only)})
+def setting(
+    label: str,
+    reader: Reader,
+    default: object,
+    form: str,
+    help: str,
+    server_only: bool = False,
+    *,
+    role: Role = "admin",
+) -> Any:
+    """A dataclass field that files, forms and diffs know. `form` is the title of the box that shows it.
+
+    Lower `role` only for a setting that cannot name a host, a path or a variable.
+    """
+    declaration = Setting(label, reader, default, form, help, server_only, role=role)
+    return field(default=default, metadata={"setting": declaration})
 
 
 def declared(model: type) -> tuple[Setting, ...]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from hull_tui.errors import SettingsError
+from hull_tui.roles import Role
 from hull_tui.settings.declaration import (
     CONDITION,
     FILTERS,
@@ -47,6 +48,7 @@ class Settings:
     kind: ClassVar[str]
     section: ClassVar[str]  # its heading in a settings file
     features: ClassVar[frozenset[Feature]] = frozenset()
+    least_role: ClassVar[Role] = "admin"  # to add, edit, try out or remove one. Each setting may ask for more
 
     @classmethod
     def hidden_settings(cls, typed: dict[str, str]) -> set[str]:
@@ -85,7 +87,7 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class Described(Settings):
-    description: str = setting("Description", Text(multiline=True), "", GENERAL, "What it is for.")
+    description: str = setting("Description", Text(multiline=True), "", GENERAL, "What it is for.", role="analyst")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +95,23 @@ class Incoming(Described):
     """How a connector's people fit in with those of the others."""
 
     id_prefix: str = setting(
-        "ID prefix", Text(), "", IDENTITY, "Names its system, and goes before its ids, such as crm:."
+        "ID prefix", Text(), "", IDENTITY, "Names its system, and goes before its ids, such as crm:.", role="analyst"
     )
     match_by_email: bool = setting(
-        "Match by email", Flag(), True, IDENTITY, "Join its people with others' by email or domain. Off: keep apart."
+        "Match by email",
+        Flag(),
+        True,
+        IDENTITY,
+        "Join its people with others' by email or domain. Off: keep apart.",
+        role="analyst",
     )
     priority: int = setting(
-        "Priority", Whole(-1000, 1000), 0, IDENTITY, "It never replaces a value from a connector with a higher one."
+        "Priority",
+        Whole(-1000, 1000),
+        0,
+        IDENTITY,
+        "It never replaces a value from a connector with a higher one.",
+        role="analyst",
     )
 
 
@@ -126,6 +138,7 @@ class Outgoing(Described):
 class Derived(Described):
     """What the hub works out with SQL, and keeps current: a segment or a computation."""
 
+    least_role = "analyst"
     sql_key: ClassVar[str]  # the setting that holds the SQL
 
     entity: str
@@ -141,8 +154,10 @@ class Segment(Derived):
     section = "segments"
     sql_key = "where"
 
-    entity: str = setting("Entity type", Choice(PROFILE_ENTITIES), "users", GENERAL, "Whom it groups.")
-    where: str = setting("Condition", Text(multiline=True), "", CONDITION, "SQL, as it would follow WHERE.")
+    entity: str = setting("Entity type", Choice(PROFILE_ENTITIES), "users", GENERAL, "Whom it groups.", role="analyst")
+    where: str = setting(
+        "Condition", Text(multiline=True), "", CONDITION, "SQL, as it would follow WHERE.", role="analyst"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,8 +167,12 @@ class Computation(Derived):
     kind = section = "computed"
     sql_key = "query"
 
-    entity: str = setting("Entity type", Choice(PROFILE_ENTITIES), "users", GENERAL, "Whose attributes they are.")
-    query: str = setting("Query", Text(multiline=True), "", QUERY, "A SELECT of hull_id and the attributes.")
+    entity: str = setting(
+        "Entity type", Choice(PROFILE_ENTITIES), "users", GENERAL, "Whose attributes they are.", role="analyst"
+    )
+    query: str = setting(
+        "Query", Text(multiline=True), "", QUERY, "A SELECT of hull_id and the attributes.", role="analyst"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

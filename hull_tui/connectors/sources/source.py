@@ -67,16 +67,18 @@ class Source(Incoming, ConnectorSettings):
 
     features = frozenset({"import", "preview"})
 
-    entity: str = setting("Entity type", _ENTITY, "users", GENERAL, "What each row becomes.")
+    entity: str = setting("Entity type", _ENTITY, "users", GENERAL, "What each row becomes.", role="analyst")
     overwrite: bool = setting(
-        "Overwrite", Flag(), True, GENERAL, "Use its value in case of conflict. Off only fills gaps."
+        "Overwrite", Flag(), True, GENERAL, "Use its value in case of conflict. Off only fills gaps.", role="analyst"
     )
-    sync_enabled: bool = setting("Sync enabled", Flag(), False, GENERAL, "Run by itself. Off: only when asked.")
+    sync_enabled: bool = setting(
+        "Sync enabled", Flag(), False, GENERAL, "Run by itself. Off: only when asked.", role="analyst"
+    )
     sync_interval_minutes: int = setting(
-        "Sync interval (minutes)", Whole(1, 527040), 180, GENERAL, "How often it should run."
+        "Sync interval (minutes)", Whole(1, 527040), 180, GENERAL, "How often it should run.", role="analyst"
     )
     missing_rows: str = setting(
-        "Missing rows", _MISSING, "keep", IDENTITY, "What becomes of rows that it no longer gives."
+        "Missing rows", _MISSING, "keep", IDENTITY, "What becomes of rows that it no longer gives.", role="analyst"
     )
 
     def rows(self, request: ReadRequest) -> Iterable[Mapping[str, object]]:

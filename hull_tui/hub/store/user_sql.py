@@ -18,6 +18,9 @@ from hull_tui.settings.parser import nearest
 _NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 _WITH_EFFECTS = {"nextval", "setval", "setseed", "write_log", "sleep_ms", "json_serialize_plan"}
+# These tell of the machine: its folders, and settings that come from its environment, such as a proxy's login.
+_MACHINE_FUNCTIONS = {"current_setting", "getenv"}
+_MACHINE_VIEWS = {"duckdb_databases", "duckdb_logs", "pg_settings", "pragma_database_list"}
 _UNKNOWN_COLUMN = re.compile(r'Referenced column "(.+?)" .*?not found.*? Candidate bindings: "(.+?)"')
 _HINT = "Use one SELECT on the views users, accounts and events."
 _UNREADABLE = re.compile(r"Conversion Error|Invalid Input Error: (Malformed JSON|Could not parse|Failed to cast)")
@@ -114,10 +117,11 @@ def _refusal(node: dict[str, Any]) -> str:
         return kind.partition("_")[0]
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
-        return "" if name.replace("_", "a").replace(" ", "a").isalnum() else f"The table {name}"
+        is_plain = name.replace("_", "a").replace(" ", "a").isalnum()
+        return "" if is_plain and name.lower() not in _MACHINE_VIEWS else f"The table {name}"
     if kind == "TABLE_FUNCTION" and (name := node["function"].get("function_name", "")).lower() not in _TABLE_FUNCTIONS:
         return f"The function {name}"
-    if kind == "FUNCTION" and node["function_name"].lower() in _WITH_EFFECTS:
+    if kind == "FUNCTION" and node["function_name"].lower() in _WITH_EFFECTS | _MACHINE_FUNCTIONS:
         return f"The function {node['function_name']}"
     return ""
 

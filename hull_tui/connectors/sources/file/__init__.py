@@ -22,17 +22,26 @@ class FileImporter(Source):
     kind = "file_importer"
     title, note, suggested_name = "File", "CSV, Excel and more", "file"
     features = frozenset({"import", "query"})
+    least_role = "analyst"
     required: ClassVar = {"path": "Name its file."}
 
     path: str = setting("Path", FilePath(endings=ENDINGS), "", _FILE, "A file, or a glob such as exports/*.csv.")
-    query: str = setting("Query", Text(multiline=True), "", QUERY, "One SELECT on the table file. Empty for all of it.")
-    sheet: str = setting("Sheet", Text(), "", _FILE, "Of a workbook that has data on several.")
-    encoding: str = setting("Encoding", Text(), "", _IF_AMBIGUOUS, "Empty for UTF-8. Such as windows-1252 or utf-16.")
-    date_format: str = setting("Date format", Text(), "", _IF_AMBIGUOUS, "For 03/04/2026: DD/MM/YYYY or MM/DD/YYYY.")
-    decimal_separator: str = setting(
-        "Decimal separator", _SEPARATOR, "", _IF_AMBIGUOUS, "For 1,234: a point or a comma."
+    query: str = setting(
+        "Query", Text(multiline=True), "", QUERY, "One SELECT on the table file. Empty for all of it.", role="analyst"
     )
-    timezone: str = setting("Time zone", Zone(), "UTC", _IF_AMBIGUOUS, "The zone of times that carry none.")
+    sheet: str = setting("Sheet", Text(), "", _FILE, "Of a workbook that has data on several.", role="analyst")
+    encoding: str = setting(
+        "Encoding", Text(), "", _IF_AMBIGUOUS, "Empty for UTF-8. Such as windows-1252 or utf-16.", role="analyst"
+    )
+    date_format: str = setting(
+        "Date format", Text(), "", _IF_AMBIGUOUS, "For 03/04/2026: DD/MM/YYYY or MM/DD/YYYY.", role="analyst"
+    )
+    decimal_separator: str = setting(
+        "Decimal separator", _SEPARATOR, "", _IF_AMBIGUOUS, "For 1,234: a point or a comma.", role="analyst"
+    )
+    timezone: str = setting(
+        "Time zone", Zone(), "UTC", _IF_AMBIGUOUS, "The zone of times that carry none.", role="analyst"
+    )
 
     def __post_init__(self) -> None:
         if self.date_format:

@@ -17,14 +17,20 @@ from hull_tui.settings.readers import Text, Whole
 class SqlImporter(WithDatabase, Source):
     kind = "sql_importer"
     features = frozenset({"import", "query", "incremental", "connection_test"})
+    least_role = "analyst"
     required: ClassVar = {"database.name": "Name its database.", "query": "Write its query."}
 
-    query: str = setting("Query", Text(multiline=True), "", QUERY, "One SELECT or WITH.")
+    query: str = setting("Query", Text(multiline=True), "", QUERY, "One SELECT or WITH.", role="analyst")
     incremental_days: int = setting(
-        "Incremental days", Whole(0, 36500), 5, GENERAL, "How far back :import_start_date reaches."
+        "Incremental days", Whole(0, 36500), 5, GENERAL, "How far back :import_start_date reaches.", role="analyst"
     )
     timeout_minutes: int | None = setting(
-        "Time limit (minutes)", Whole(1, 10_080, optional=True), None, GENERAL, "Empty for the server's own limit."
+        "Time limit (minutes)",
+        Whole(1, 10_080, optional=True),
+        None,
+        GENERAL,
+        "Empty for the server's own limit.",
+        role="analyst",
     )
     database: Database = field(default_factory=Database)
 
