@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hull_tui.api import demo
+from hull_tui.api.backend import LocalBackend
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.app import HullApp
 from hull_tui.tui.theme import DARK
@@ -54,7 +55,7 @@ def shown(app: HullApp) -> str:
 
 
 async def shoot(workspace: Workspace, name: str, size: tuple[int, int], steps: list[tuple[str, str]]) -> None:
-    app = HullApp(workspace)
+    app = HullApp(LocalBackend(workspace))
     async with app.run_test(size=size) as pilot:
         for keys, text in [("", "Recent runs" if size == WIDE else "Last run"), *steps]:
             await pilot.press(*keys.split())

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from hull_tui.api.calls import OnProgress, ignore
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.operations import operation
+from hull_tui.api.uploads import source_of
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.kind import ConnectorSettings
 from hull_tui.connectors.registry import parse_connector
@@ -21,7 +23,8 @@ _KIND = "file_importer"
 
 
 class FileImports:
-    def __init__(self, settings: Configuration, runner: Runner, sync: Callable[..., Run]) -> None:
+    def __init__(self, folder: Path, settings: Configuration, runner: Runner, sync: Callable[..., Run]) -> None:
+        self._folder = folder
         self._settings, self._runner, self._sync = settings, runner, sync
 
     @operation("analyst")
@@ -39,7 +42,9 @@ class FileImports:
         if not name:
             # Another file of the same name gets a connector of its own, or its rows would clear the first one's values.
             telling = given.keys() & {"path", "entity", "sheet"}
-            alike = [other for other, each in saved.items() if all(each[key] == given[key] for key in telling)]
+            alike = [
+                other for other, each in saved.items() if self._origin(each, telling) == self._origin(given, telling)
+            ]
             name = alike[0] if alike else free_name(path, [*current, Limits.kind])
         return name, parse_connector({"kind": _KIND, **saved.get(name, {}), **given})
 
@@ -57,6 +62,9 @@ class FileImports:
         if dry:
             return self._runner.run(name, 0, "sync", True, cancel, on_progress, settings.run)
         return self._sync(name, cancel, on_progress=on_progress)
+
+    def _origin(self, values: dict[str, Any], keys: set[str]) -> dict[str, Any]:
+        return {key: values[key] for key in keys} | {"path": source_of(self._folder, values["path"])}
 
 
 def free_name(path: str, taken: list[str]) -> str:

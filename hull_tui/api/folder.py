@@ -13,6 +13,7 @@ from hull_tui.settings.readers import expanded
 DEMO_MARK = "this-is-the-demo"
 HUB = access.FILE
 JOURNAL = "journal.sqlite"
+UPLOADS = "uploads"  # the files that members have sent to be imported
 
 
 def chosen_folder(option: Path | None = None) -> Path:
@@ -55,6 +56,11 @@ def _check_unused(folder: Path, names: set[str]) -> None:
     # A mistyped `--workspace .` must not lock others out of a folder that has another use.
     if any(not name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_")) for name in names):
         raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
+
+
+def is_upload(workspace: Path, path: str) -> bool:
+    """Whether a file importer's path or glob can match nothing but uploaded files."""
+    return ".." not in Path(path).parts and workspace / UPLOADS in Path(path).parents
 
 
 def fits_the_demo(demo: Path, settings: Settings) -> bool:

@@ -26,6 +26,7 @@ from hull_tui.api.repairs import Repairs
 from hull_tui.api.scheduler import Scheduler
 from hull_tui.api.segments import Segments
 from hull_tui.api.sources import Sources
+from hull_tui.api.uploads import Uploads
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import registry, undo
 from hull_tui.connectors.health import Connector, examine
@@ -83,7 +84,8 @@ class Workspace:
         self.segments = Segments(journal, hub, current)
         self.computations = Computations(journal, hub, current)
         self.repairs = Repairs(hub, runner)
-        self.files = FileImports(self.settings, runner, self.sync)
+        self.files = FileImports(self.folder, self.settings, runner, self.sync)
+        self.uploads = Uploads(self.folder, journal)
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
         self.scheduler = Scheduler(journal, hub, current, self.alerts, self.connectors, self._sync_if_due)

@@ -24,7 +24,7 @@ from hull_tui.cli import (
     serve,
     settings,
 )
-from hull_tui.cli.common import folder_option, open_workspace, workspace_option
+from hull_tui.cli.common import folder_option, open_backend, workspace_option
 from hull_tui.cli.output import say
 from hull_tui.cli.remedies import worded
 
@@ -39,7 +39,7 @@ def hull(context: click.Context) -> None:
         _need_terminal("`hull --help` lists the commands that work without one.")
         from hull_tui import tui
 
-        tui.run(open_workspace())
+        tui.run(open_backend())
 
 
 @hull.command()
@@ -47,6 +47,7 @@ def hull(context: click.Context) -> None:
 @click.option("--no-tui", is_flag=True, help="Only build it, and print its folder.")
 def demo(no_tui: bool) -> None:
     """Open a sample shop, in a workspace of its own. It ignores HULL_WORKSPACE."""
+    from hull_tui.api.backend import LocalBackend
     from hull_tui.api.demo import build
     from hull_tui.api.folder import demo_folder
 
@@ -60,7 +61,7 @@ def demo(no_tui: bool) -> None:
         return
     from hull_tui import tui
 
-    tui.run(workspace)
+    tui.run(LocalBackend(workspace))
 
 
 for module in (

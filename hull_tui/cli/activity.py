@@ -12,12 +12,13 @@ import click
 
 from hull_tui.api import Cancel, UsageError, printable
 from hull_tui.cli.alerts import send_alerts
-from hull_tui.cli.common import NUMBER, cancellable, command, json_option, open_workspace, say_waiting
+from hull_tui.cli.common import NUMBER, cancellable, command, json_option, open_backend, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
 from hull_tui.cli.remedies import worded
 from hull_tui.cli.reports import report_as_json, run_as_json, show_report, summary
 
 if TYPE_CHECKING:
+    from hull_tui.api.backend import Backend
     from hull_tui.api.values import Connector, Feed, Run
     from hull_tui.api.workspace import Workspace
 
@@ -32,10 +33,11 @@ _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 @json_option
 def status(name: str | None, check: bool, as_json: bool) -> None:
     """Show how connectors are doing."""
-    workspace = open_workspace()
+    backend = open_backend()
+    workspace = backend.workspace
     connectors = workspace.connectors() if name is None else [workspace.connector(name)]
     if check:
-        sys.exit(_check(workspace, connectors, as_json))
+        sys.exit(_check(backend, connectors, as_json))
     # For one connector only, since it may mean waiting for the hub.
     backlog = None
     if name is not None:
@@ -141,7 +143,7 @@ def report(run: int, as_json: bool) -> None:
         show_report(found)
 
 
-def _check(workspace: "Workspace", connectors: list["Connector"], as_json: bool) -> int:
+def _check(backend: "Backend", connectors: list["Connector"], as_json: bool) -> int:
     """Print the connectors that are in trouble, and return the exit status."""
     found = [(each.name, each.trouble.state, f"{each.name} {each.trouble.text}") for each in connectors if each.trouble]
     if as_json:
@@ -149,7 +151,7 @@ def _check(workspace: "Workspace", connectors: list["Connector"], as_json: bool)
     else:
         show("\n".join(text for *_, text in found) or "No active connector has failed, is held or is overdue.")
     # Where nothing serves the schedule any more, only a check can say so.
-    cancellable(lambda cancel: send_alerts(workspace, cancel))
+    cancellable(lambda cancel: send_alerts(backend, cancel))
     return int(bool(found))
 
 

@@ -9,7 +9,7 @@ from hull_tui.cli.output import say
 from hull_tui.cli.remedies import worded
 
 if TYPE_CHECKING:
-    from hull_tui.api.workspace import Workspace
+    from hull_tui.api.backend import Backend
 
 
 @command
@@ -18,10 +18,10 @@ def test_alert() -> None:
     say(cancellable(open_workspace().alerts.send_test))
 
 
-def send_alerts(workspace: "Workspace", cancel: Cancel, about_to_run: Sequence[str] = (), post: bool = True) -> bool:
+def send_alerts(backend: "Backend", cancel: Cancel, about_to_run: Sequence[str] = (), post: bool = True) -> bool:
     """Queue the alerts that are due, and post them. A failure is only a warning, and gives False."""
     try:
-        failure = workspace.alerts.note_changes(about_to_run) and post and workspace.alerts.post_waiting(cancel)
+        failure = backend.send_alerts(cancel, about_to_run, post)
     except CancelledError:
         return False
     except (HullError, OSError) as error:

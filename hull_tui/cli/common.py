@@ -12,6 +12,7 @@ from hull_tui.api import Cancel
 from hull_tui.cli.output import say
 
 if TYPE_CHECKING:
+    from hull_tui.api.backend import Backend
     from hull_tui.api.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -55,7 +56,18 @@ def folder_option() -> Path | None:
     return folder
 
 
+def open_backend() -> "Backend":
+    from hull_tui.api.backend import LocalBackend
+
+    return LocalBackend(open_own_workspace())
+
+
 def open_workspace() -> "Workspace":
+    return open_backend().workspace
+
+
+def open_own_workspace() -> "Workspace":
+    """The workspace on this machine, whatever server is chosen."""
     from hull_tui.api.folder import chosen_folder
     from hull_tui.api.workspace import Workspace
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import click
 
-from hull_tui.api import UsageError
-from hull_tui.cli.common import cancellable, command, json_option, open_workspace
+from hull_tui.api import Cancel, UsageError
+from hull_tui.cli.common import cancellable, command, json_option, open_backend
 from hull_tui.cli.output import say
-from hull_tui.cli.run_outcome import before_a_run, perform
+from hull_tui.cli.run_outcome import before_a_run, perform, progress_bar
 
 _ENTITY = click.Choice(["users", "accounts", "events"], case_sensitive=False)
 _QUERY_EXAMPLE = "--set query='SELECT id AS external_id, plan FROM file'"
@@ -26,12 +26,18 @@ def import_file(
     file: str, entity: str | None, name: str, settings: tuple[str, ...], dry_run: bool, as_json: bool
 ) -> None:
     """Import a CSV, JSON lines, Parquet or Excel file."""
+
+    def bring_file(cancel: Cancel) -> str:
+        with progress_bar(file, "bytes") as on_progress:
+            return backend.file_to_import(file, cancel, on_progress)
+
     with before_a_run(name or None, as_json):
         if not all("=" in each for each in settings):
             raise UsageError("--set needs a key and a value.", "Write it like --set encoding=windows-1252.")
         values = {key.strip(): value for key, _, value in (each.partition("=") for each in settings)}
-        workspace = open_workspace()
-        name, connector = workspace.files.connector_for(file, name, values | ({"entity": entity} if entity else {}))
+        backend = open_backend()
+        workspace, path = backend.workspace, cancellable(bring_file)
+        name, connector = workspace.files.connector_for(path, name, values | ({"entity": entity} if entity else {}))
 
     is_new = name not in workspace.settings.current()
     start = partial(workspace.files.run, name, connector)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from hull_tui.api import Cancel, UsageError, defused
-from hull_tui.cli.common import cancellable, command, open_workspace, say_waiting
+from hull_tui.cli.common import cancellable, command, open_backend, say_waiting
 from hull_tui.cli.output import say, table_lines
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ def query(sql: str, style: str | None, output: str | None, force: bool, bom: boo
         raise UsageError("--force is only for --output.")
     if bom and style != "csv":
         raise UsageError("--bom is only for CSV.", "Add --format csv." if output is None else "Name a .csv file.")
-    workspace = open_workspace()
+    backend = open_backend()
     if output is not None:
-        saved = cancellable(lambda cancel: workspace.queries.save(sql, output, cancel, force, bom, say_waiting))
+        saved = cancellable(lambda cancel: backend.save_result(sql, output, cancel, force, bom, say_waiting))
         for warning in saved.warnings:
             say(f"Warning: {warning}")
         say(f"Wrote {saved.rows:,} row{'s' * (saved.rows != 1)} to {saved.path}.")
@@ -48,7 +48,7 @@ def query(sql: str, style: str | None, output: str | None, force: bool, bom: boo
     write = {"table": _write_table, "csv": _write_csv, "jsonl": _write_jsonl}[style or "table"]
 
     def work(cancel: Cancel) -> None:
-        pages = workspace.queries.run(sql, cancel, style == "jsonl", say_waiting)
+        pages = backend.workspace.queries.run(sql, cancel, style == "jsonl", say_waiting)
         first = next(pages)
         if first.problem:
             say(f"Warning: {first.problem}")

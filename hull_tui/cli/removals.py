@@ -6,7 +6,16 @@ from functools import partial
 import click
 
 from hull_tui.api import HullError, Message, UsageError
-from hull_tui.cli.common import ENTITY, NUMBER, cancellable, command, json_option, open_workspace, say_waiting
+from hull_tui.cli.common import (
+    ENTITY,
+    NUMBER,
+    cancellable,
+    command,
+    json_option,
+    open_backend,
+    open_workspace,
+    say_waiting,
+)
 from hull_tui.cli.confirmation import Asking, asking_options, confirm, perform_if_agreed, yes_option
 from hull_tui.cli.output import say, show, show_json
 from hull_tui.cli.remedies import worded
@@ -34,13 +43,13 @@ def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
 @json_option
 def erase(key: str, yes: bool, as_json: bool) -> None:
     """Remove a person for good. Imports cannot bring them back."""
-    workspace = open_workspace()
-    removals = workspace.removals
+    backend = open_backend()
+    removals = backend.workspace.removals
     hull_id = cancellable(lambda cancel: removals.find_erasable(key, cancel, say_waiting))
     if not yes:
         plan = cancellable(lambda cancel: removals.erase(hull_id, cancel, dry=True, on_wait=say_waiting))
         confirm(f"Erase {', '.join(plan.identifiers) or key}, with {_events(plan.events)}? This cannot be undone.")
-    erasure = cancellable(lambda cancel: removals.erase(hull_id, cancel, on_wait=say_waiting))
+    erasure = cancellable(lambda cancel: backend.erase(hull_id, cancel, say_waiting))
     destinations = list(map(worded, erasure.destinations))
     if as_json:
         show_json({"identifiers": erasure.identifiers, "events": erasure.events, "destinations": destinations})

@@ -51,7 +51,7 @@ def perform(
     result: dict[str, object] = {"connector": name or None, "run": None, "status": "failed"}
     context = name and f"{name}: "
     try:
-        with _progress_bar(name) as on_progress:
+        with progress_bar(name) as on_progress:
             run = start(on_progress)
         requests = workspace.destinations.due_requests(run.id, cancel or Cancel()) if run.dry else []
     except HullError as error:
@@ -79,14 +79,14 @@ def perform(
 
 
 @contextmanager
-def _progress_bar(name: str) -> Iterator[OnProgress]:
+def progress_bar(name: str, unit: str = "rows") -> Iterator[OnProgress]:
     if not sys.stderr.isatty():
         yield lambda progress: say(f"{name}: {progress.phase}…") if progress.is_waiting else None
         return
     from rich import progress as rich
     from rich.console import Console
 
-    label, rows = rich.TextColumn("{task.description}", markup=False), rich.TextColumn("{task.completed:,.0f} rows")
+    label, rows = rich.TextColumn("{task.description}", markup=False), rich.TextColumn("{task.completed:,.0f} " + unit)
     columns = (rich.SpinnerColumn(), label, rich.BarColumn(), rows, rich.TimeElapsedColumn())
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(printable(name), total=None)

@@ -8,11 +8,11 @@ import click
 
 from hull_tui.api import Cancel, HullError, QueryError, UsageError, printable
 from hull_tui.cli.alerts import send_alerts
-from hull_tui.cli.common import cancellable, command, json_option, open_workspace, say_waiting
+from hull_tui.cli.common import cancellable, command, json_option, open_backend, open_workspace, say_waiting
 from hull_tui.cli.output import say, show_json, show_table, when
 from hull_tui.cli.remedies import worded
 from hull_tui.cli.requests import show_requests
-from hull_tui.cli.run_outcome import OnProgress, perform, workspace_for_run
+from hull_tui.cli.run_outcome import OnProgress, before_a_run, perform, workspace_for_run
 
 if TYPE_CHECKING:
     from hull_tui.api.values import Computation, Run, RunMode
@@ -84,7 +84,9 @@ def sync(
         raise UsageError("Name one connector, or give --all.")
     if every and remove_missing:
         raise UsageError("--remove-missing needs the name of one importer.")
-    workspace = workspace_for_run(name, as_json)
+    with before_a_run(name, as_json):
+        backend = open_backend()
+    workspace = backend.workspace
     mode: RunMode = "everything" if everything else "sync"
 
     def run_each(cancel: Cancel) -> int:
@@ -100,7 +102,7 @@ def sync(
                     _warn_of_missing_rights(workspace, each, cancel)
                 elif not dry_run:
                     # After each run, since the next may hang. A dead receiver is waited for only once.
-                    is_heard = send_alerts(workspace, cancel, names[number:], post=is_heard)
+                    is_heard = send_alerts(backend, cancel, names[number:], post=is_heard)
         if not statuses:
             say("No connector has sync enabled.")
         return min(filter(None, statuses), default=0)

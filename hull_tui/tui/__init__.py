@@ -4,16 +4,16 @@ import gc
 import os
 import sys
 
-from hull_tui.api.workspace import Workspace
+from hull_tui.api.backend import Backend
 
 
-def run(workspace: Workspace) -> None:
+def run(backend: Backend) -> None:
     os.environ.setdefault("TEXTUAL_FPS", "120")  # a key's effect waits for the next frame
     # Importing makes many objects and no garbage. Frozen, they cost no later collection its time either.
     gc.disable()
     from hull_tui.tui.app import HullApp
 
-    app = HullApp(workspace)
+    app = HullApp(backend)
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()

@@ -9,6 +9,7 @@ from rich.text import Text
 from rich.traceback import Traceback
 from textual.binding import Binding
 
+from hull_tui.api.backend import Backend, LocalBackend
 from hull_tui.api.folder import default_folder
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.help import Help
@@ -34,7 +35,7 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         Binding("ctrl+q", "quit", "Quit", priority=True, show=False),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
         for look in (DARK, LIGHT):
             self.register_theme(look.theme)
@@ -43,7 +44,7 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         self._light_mark = default_folder().with_name("light-theme")
         self.theme = LIGHT.name if self._light_mark.exists() else DARK.name
         self.animation_level = "none"
-        self._given = workspace
+        self._given = backend
         self._quit_question: Confirm | None = None
 
     def on_mount(self) -> None:
@@ -57,17 +58,17 @@ class HullApp(KeysInOrder, inherit_bindings=False):
 
     async def on_unmount(self) -> None:
         await asyncio.to_thread(stop_all)
-        if self.main.state.workspace is not self._given:
-            self.main.state.workspace.close()
+        if self.main.state.backend is not self._given:
+            self.main.state.backend.close()
 
     def on_leave_demo(self, message: LeaveDemo) -> None:
-        async def move(workspace: Workspace) -> None:
+        async def move(backend: Backend) -> None:
             while self.screen is not self.main:
                 await self.pop_screen()
-            self.main = MainScreen(workspace, carried=message.edit)
+            self.main = MainScreen(backend, carried=message.edit)
             await self.switch_screen(self.main)
 
-        Job(self).start(lambda _: Workspace(message.folder), move)
+        Job(self).start(lambda _: LocalBackend(Workspace(message.folder)), move)
 
     def action_help(self) -> None:
         if isinstance(self.screen, Help):

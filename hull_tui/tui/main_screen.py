@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
 
-from hull_tui.api.workspace import Workspace
+from hull_tui.api.backend import Backend
 from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, focus_chain, key_name
 from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
@@ -43,10 +43,10 @@ class MainScreen(Screen[None]):
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 
-    def __init__(self, workspace: Workspace, carried: Edit | None = None) -> None:
+    def __init__(self, backend: Backend, carried: Edit | None = None) -> None:
         """`carried` is a new connector that was begun in the demo."""
         super().__init__()
-        self.state = State(self, workspace)
+        self.state = State(self, backend)
         self._carried = carried
         self._top = TopBar(self.state, list(AREAS))
         self._areas = Deck()
@@ -63,8 +63,6 @@ class MainScreen(Screen[None]):
 
     def on_unmount(self) -> None:
         self.state.write_drafts()
-        for name in self.state.running.runs:
-            self.state.running.cancel(name)
 
     def at_stake(self) -> list[Text]:
         """What quitting would lose. Other edits are kept as drafts."""

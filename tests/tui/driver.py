@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
+from hull_tui.api.backend import LocalBackend
 from hull_tui.tui.app import HullApp
 
 PATIENCE_SECONDS = 30
@@ -91,7 +92,7 @@ class User:
 
 @asynccontextmanager
 async def using(workspace, size=SMALL):
-    app = HullApp(workspace)
+    app = HullApp(LocalBackend(workspace))
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(app, pilot)
         signs = ("Last run", "Recent revisions", "Welcome")

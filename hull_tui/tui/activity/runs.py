@@ -125,7 +125,7 @@ class RunsTab(Split):
                 workspace.activity.rejects(run.id, _MOST_REJECTS),
             )
 
-        self._reading.start(read, lambda found: self._show_run(run, *found))
+        self._reading.read(read, lambda found: self._show_run(run, *found))
 
     def _show_run(self, run: Run, revision: Revision | None, lines: list[LogLine], rejects: list[Reject]) -> None:
         if self._shown == (run, lines, rejects):

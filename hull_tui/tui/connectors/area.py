@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from hull_tui.api import printable
+from hull_tui.api import HullError, printable
 from hull_tui.api.values import Connector, Feature
 from hull_tui.tui.connectors.activation import switch_active
 from hull_tui.tui.connectors.replay import offer_audiences
@@ -22,7 +22,7 @@ from hull_tui.tui.revisions.save_dialog import save
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit, form_values
 from hull_tui.tui.state.jobs import Job
-from hull_tui.tui.text import ago, cell, dotted, mark
+from hull_tui.tui.text import advice, ago, cell, dotted, mark
 from hull_tui.tui.theme import MUTED, WARN
 from hull_tui.tui.widgets.frame import Note
 from hull_tui.tui.widgets.listing import Listing
@@ -138,8 +138,13 @@ class ConnectorsArea(Split):
         from hull_tui.tui.connectors.setup.gallery import Gallery
 
         # Plug-ins load now. Awaited, so that the next key acts on the gallery.
-        templates = await asyncio.to_thread(self.state.workspace.templates)
-        for fault in self.state.workspace.plug_in_faults():
+        workspace = self.state.workspace
+        try:
+            templates, faults = await asyncio.to_thread(lambda: (workspace.templates(), workspace.plug_in_faults()))
+        except HullError as error:
+            self.notify(advice(error.as_message()).plain, severity="error", markup=False)
+            return
+        for fault in faults:
             self.notify(printable(fault), severity="warning", markup=False, timeout=10)
         self.app.push_screen(Gallery(self.state, templates), lambda edit: self.set_up(edit) if edit else None)
 

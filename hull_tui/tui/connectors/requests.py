@@ -83,7 +83,7 @@ class RequestPreview(Vertical):
         except HullError as error:
             self._fail(error)
             return
-        self._rendering.start(
+        self._rendering.read(
             lambda cancel: self._destinations.sample_requests(self._edit.name, settings, cancel), self._show, self._fail
         )
 

@@ -162,7 +162,7 @@ class Browser(Split):
         """Search. Without `starts`, show the same page again with the cursor where it is."""
         profiles, listed, on_wait = self.state.workspace.profiles, self._listed, self._note.tell_of_waiting
         after, self._leaving = (starts or self._starts)[-1], bool(starts)
-        self._finding.start(
+        self._finding.read(
             lambda cancel: profiles.search(listed, cancel, after, _PAGE, on_wait),
             lambda page: self._show(page, starts, row),
             lambda error: self._note.say(problem(error)),

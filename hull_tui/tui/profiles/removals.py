@@ -35,7 +35,7 @@ def offer_erasing(widget: Widget, state: State, hull_id: int, name: str) -> None
         Interruption(f"Erase {name}?", question, "Erase", danger=True).ask(widget.app, erase)
 
     def erase() -> None:
-        _remove(widget, state, f"Erasing {name}", "Erased", partial(removals.erase, hull_id), outcome)
+        _remove(widget, state, f"Erasing {name}", "Erased", partial(state.backend.erase, hull_id), outcome)
 
     def outcome(done: Erasure) -> list[Text]:
         return [block(f"The person is gone from the hub, with {counted(done.events, 'event')}."), *_destinations(done)]
@@ -93,7 +93,7 @@ def _remove(
         state.refresh()
 
     widget.notify("Removing it, and writing the hub's file anew…", timeout=2)
-    job = state.removals[doing] = Job(widget)
+    job = state.removals[doing] = Job(widget, state.backend.outlives_front)
     job.start(work, report)
 
 

@@ -76,7 +76,7 @@ class ProfileView(Vertical):
             self._take(None, 0)
             return
         profiles, most_events, on_wait = self._state.workspace.profiles, self._most_events, self._note.tell_of_waiting
-        self._job.start(
+        self._job.read(
             lambda cancel: profiles.get(target.entity, target.row.hull_id, cancel, on_wait, most_events),
             lambda found: self._take(found, cursor),
             lambda error: self._note.say(problem(error)),

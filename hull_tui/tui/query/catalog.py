@@ -34,7 +34,7 @@ class Catalog:
         """What is there, or None until the database has said. A failure is not asked again before a reset."""
         if path not in self._jobs and (fetch := self._fetch):
             self._jobs[path] = Job(self._owner)
-            self._jobs[path].start(
+            self._jobs[path].read(
                 lambda cancel: fetch(path, cancel),
                 lambda names: self._answered(path, names),
                 lambda error: self._failed(path, error),
@@ -47,6 +47,7 @@ class Catalog:
 
     def _answered(self, path: CatalogPath, names: list[CatalogName]) -> None:
         self._known[path] = names
+        self.errors.pop(path, None)
         self._on_answer(path)
 
     def _failed(self, path: CatalogPath, error: HullError) -> None:

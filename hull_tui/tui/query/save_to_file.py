@@ -28,7 +28,7 @@ class SaveToFile(Dialog[None]):
     def __init__(self, state: State, what: str | ProfileList, name: str) -> None:
         """`what` is a query or a list, and `name` is suggested for the file."""
         super().__init__("Save to a file")
-        self._queries, self._what = state.workspace.queries, what
+        self._backend, self._what = state.backend, what
         self._path, self._note, self._job = Line(f"{name.replace('/', '_')}.csv"), Note(classes="result"), Job(self)
         self._note.say(None)
 
@@ -47,7 +47,9 @@ class SaveToFile(Dialog[None]):
     def _save(self, path: str, replace: bool) -> None:
         self._note.say(hint("Writing… `esc` cancels."))
         self._job.start(
-            lambda cancel: self._queries.save(self._what, path, cancel, replace, on_wait=self._note.tell_of_waiting),
+            lambda cancel: self._backend.save_result(
+                self._what, path, cancel, replace, False, self._note.tell_of_waiting
+            ),
             self._saved,
             lambda error: self._failed(path, error),
         )

@@ -1,13 +1,12 @@
 """The Query tab, and when it previews."""
 
-from functools import partial
 from typing import ClassVar, cast
 
 from rich.text import Text
 from textual.binding import Binding
 from textual.timer import Timer
 
-from hull_tui.api import HullError, QueryError, SettingsError, TimedOutError
+from hull_tui.api import Cancel, HullError, QueryError, SettingsError, TimedOutError
 from hull_tui.api.forms import flatten
 from hull_tui.api.values import Preview, Source
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
@@ -145,7 +144,10 @@ class QueryTab(Workbench, ConnectorTab):
         self._dialect = settings.dialect
         if not self._on_hub and settings.catalog_source != self._catalog.source:
             self._catalog.reset(
-                settings.catalog_source, partial(self.state.workspace.sources.catalog, self.edit.name, settings)
+                settings.catalog_source,
+                lambda path, cancel: self.state.workspace.sources.catalog(
+                    self.edit.name, self._with_files(settings, cancel), path, cancel
+                ),
             )
             self._tree.restart()
         needed = ["query"] if self._on_hub else settings.required
@@ -162,13 +164,18 @@ class QueryTab(Workbench, ConnectorTab):
         if not (settings := self._settings()):
             return
         typed, sources, everything = self._editor.text, self.state.workspace.sources, self._everything
-        self._job.start(
-            lambda cancel: sources.preview(self.edit.name, settings, cancel, timeout=timeout, everything=everything),
+        self._job.read(
+            lambda cancel: sources.preview(
+                self.edit.name, self._with_files(settings, cancel), cancel, timeout=timeout, everything=everything
+            ),
             lambda preview: self._show_rows(settings, preview),
             lambda error: self._show_error(error, typed, timeout),
         )
         self._clock.reset()
         self.refresh_bindings()
+
+    def _with_files(self, settings: Source, cancel: Cancel) -> Source:
+        return cast(Source, self.state.backend.with_files(settings, self.edit.saved, cancel))
 
     def _show_rows(self, settings: Source, preview: Preview) -> None:
         self._too_slow = preview.seconds > LIVE_SECONDS

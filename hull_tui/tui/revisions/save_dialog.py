@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.widgets import Label
 
 from hull_tui.api import Cancel, ConflictError, HullError, SettingsError, printable
-from hull_tui.api.folder import chosen_folder, default_folder
+from hull_tui.api.folder import chosen_folder, default_folder, fits_the_demo
 from hull_tui.api.forms import diff, flatten
 from hull_tui.api.values import Change, Derived, Revision
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
@@ -51,14 +51,14 @@ def save(node: DOMNode, state: State, edit: Edit, then: Callable[[], None] = lam
             raise SettingsError("Database name is empty.", "Say which database to use.", "database.name")
     except SettingsError as error:
         return error
-    if state.workspace.is_demo and not state.workspace.settings.fits_here(settings):
-        _offer_to_leave_demo(node, state, edit)
+    if (demo := state.backend.demo) and not fits_the_demo(demo, settings):
+        _offer_to_leave_demo(node, demo, edit)
     else:
         node.app.push_screen(SaveDialog(state, edit), lambda saved: then() if saved else None)
     return None
 
 
-def _offer_to_leave_demo(node: DOMNode, state: State, edit: Edit) -> None:
+def _offer_to_leave_demo(node: DOMNode, demo: Path, edit: Edit) -> None:
     def leave() -> None:
         carried = Edit(edit.name, edit.saved)
         carried.changes, carried.password = edit.changes, edit.password
@@ -66,7 +66,7 @@ def _offer_to_leave_demo(node: DOMNode, state: State, edit: Edit) -> None:
         node.app.post_message(LeaveDemo(folder, carried))
 
     folder = chosen_folder()
-    if folder.expanduser().resolve() == state.workspace.folder.resolve():
+    if folder.expanduser().resolve() == demo.resolve():
         folder = default_folder()
     question = block(
         "This is the demo, and real customers do not belong among its made-up ones.\n\n"
@@ -136,8 +136,9 @@ class SaveDialog(Dialog[bool]):
         message, description = self._message.value.strip(), self._description.value.strip()
 
         def work(cancel: Cancel) -> Revision | None:
+            ready = self._state.backend.with_files(settings, edit.saved, cancel)
             return configuration.save(
-                edit.name, settings, message, description, base=base, password=password, cancel=cancel
+                edit.name, ready, message, description, base=base, password=password, cancel=cancel
             )
 
         self._note.say(hint("Waiting for the keyring, which may ask to be unlocked…" if password else "Saving…"))

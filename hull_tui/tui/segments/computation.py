@@ -33,7 +33,7 @@ class ComputationTab(SqlTab):
 
     def start_preview(self, entity: str, sql: str) -> None:
         computations, name, on_wait = self.state.workspace.computations, self._edit.name, self._notice.tell_of_waiting
-        self._counting.start(
+        self._counting.read(
             lambda cancel: computations.preview(name, Computation(entity=entity, query=sql), cancel, SAMPLE, on_wait),
             lambda preview: self._show(entity, preview),
             self._show_error,

@@ -47,7 +47,7 @@ class ConditionTab(SqlTab):
 
     def start_preview(self, entity: str, sql: str) -> None:
         segments, on_wait = self.state.workspace.segments, self._notice.tell_of_waiting
-        self._counting.start(
+        self._counting.read(
             lambda cancel: segments.preview(Segment(entity=entity, where=sql), cancel, SAMPLE, on_wait),
             lambda page: self._show(entity, page),
             self._show_error,

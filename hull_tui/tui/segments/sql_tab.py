@@ -148,7 +148,7 @@ class SqlTab(Pane):
             self._views = views
             self._editor.refresh_menu()
 
-        self._describing.start(self.state.workspace.queries.views, take)
+        self._describing.read(self.state.workspace.queries.views, take)
         self.action_count()
 
     def _show_sample(self, entity: str, ids: list[int], total: int, notice: Text) -> None:

@@ -7,9 +7,8 @@ from textual.dom import DOMNode
 from textual.signal import Signal
 
 from hull_tui.api import Cancel
-from hull_tui.api.drafts import DRAFTS
+from hull_tui.api.backend import Backend
 from hull_tui.api.values import Computation, Connector, Derived, Limits, Revision, Settings
-from hull_tui.api.workspace import Workspace
 from hull_tui.tui.state.active_runs import Running
 from hull_tui.tui.state.drafts import Draft
 from hull_tui.tui.state.edit import Edit
@@ -23,15 +22,15 @@ _TRUSTED_SECONDS = 15  # time alone changes some advice
 
 
 class State:
-    def __init__(self, owner: DOMNode, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, owner: DOMNode, backend: Backend) -> None:
+        self.backend, self.workspace = backend, backend.workspace
         self.connectors: dict[str, Connector] = {}
         self.segments: dict[str, Revision] = {}  # the newest of each, and of each computation
         self.limits: Revision | None = None  # the workspace's own settings, if any were saved
         self.version: object = None  # differs once any process has changed anything
         self.head = 0  # the hub's newest commit. Opening the hub keeps others out, so panes do so only when it moves
         self.readings = 0  # goes up whenever the journal is worth reading again
-        self.running = Running(owner, workspace, self.refresh)
+        self.running = Running(owner, backend, self.refresh)
         self.removals: dict[str, Job] = {}  # from the hub, each by what it does
         self.refreshed: Signal[None] = Signal(owner, "refreshed")
         self._owner = owner
@@ -76,7 +75,7 @@ class State:
         self.write_drafts()
         runs = [f"{run.noun} of {name} is under way. Quitting cancels it." for name, run in self.running.runs.items()]
         runs += [f"{what} is under way. Quitting may cancel it." for what, job in self.removals.items() if job.running]
-        return runs + [
+        return ([] if self.backend.outlives_front else runs) + [
             f"The {label} typed for {self.edit(name).name} is not saved."
             for name in (*self.connectors, *self.segments, *self._drafts.keys() & {_HUB_QUERY})
             for label in self._drafts[name].left_out()
@@ -109,7 +108,7 @@ class State:
                 self.segments[name] = revision
                 self._follow(name, _file_for(name), revision.settings, revision.number)
         if not self.readings:
-            self._owner.run_worker(keep_scheduling(self._owner, self.workspace, self.running))
+            self._owner.run_worker(keep_scheduling(self._owner, self.backend, self.running))
         self.readings += 1
         self._read_at = time.monotonic()
 
@@ -120,7 +119,7 @@ class State:
         self.edit(name).follow(settings, revision)
 
     def _draft(self, file: str, edit: Edit) -> Draft:
-        return Draft(self.workspace.folder / DRAFTS / f"{file}.json", edit)
+        return Draft(self.backend.drafts / f"{file}.json", edit)
 
 
 def _file_for(segment: str) -> str:

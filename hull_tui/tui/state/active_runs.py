@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from hull_tui.api import Cancel, CancelledError, HullError, Message, printable
+from hull_tui.api.backend import Backend
 from hull_tui.api.values import Limits, Progress, Replay, Run, RunMode, in_words
-from hull_tui.api.workspace import Workspace
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block
 from hull_tui.tui.widgets.dialog import Interruption
@@ -33,11 +33,11 @@ class ActiveRun:
 
 
 class Running:
-    def __init__(self, owner: DOMNode, workspace: Workspace, on_change: Callable[[], None]) -> None:
+    def __init__(self, owner: DOMNode, backend: Backend, on_change: Callable[[], None]) -> None:
         self.runs: dict[str, ActiveRun] = {}
         self.cancelling: set[str] = set()
         self._owner = owner
-        self._workspace = workspace
+        self._workspace, self._outlives_front = backend.workspace, backend.outlives_front
         self._on_change = on_change
 
     def start(self, name: str, mode: RunMode, force: bool = False, remove_missing: bool = False) -> None:
@@ -62,7 +62,8 @@ class Running:
         if name in self.runs:
             self.cancelling.add(name)
             self.runs[name].job.interrupt()
-            self._workspace.scheduler.cancel_run(name)
+            if self.runs[name].noun == _SCHEDULED:
+                Job(self._owner).start(lambda _: self._workspace.scheduler.cancel_run(name), lambda _: None)
 
     def follow_scheduled(self, name: str, progress: Progress | None) -> None:
         """List a run that the scheduler has started, until its progress is None."""
@@ -82,7 +83,7 @@ class Running:
         if name in self.runs:
             self._tell(name, "Wait for that run to end.", "It is running already")
             return
-        active = self.runs[name] = ActiveRun(Job(self._owner), Progress("Starting"), noun)
+        active = self.runs[name] = ActiveRun(Job(self._owner, self._outlives_front), Progress("Starting"), noun)
         active.job.start(
             lambda cancel: work(cancel, active.report),
             lambda run: self._ended(active, run, force),

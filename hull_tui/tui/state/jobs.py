@@ -11,21 +11,22 @@ from typing import Any, TypeVar
 
 from textual.dom import DOMNode
 
-from hull_tui.api import Cancel, HullError, explained
+from hull_tui.api import Cancel, HullError, UnreachableError, explained
 from hull_tui.tui.text import advice
 
 Result = TypeVar("Result")
 
 _STOP_SECONDS = 3
 _NOTHING = object()
-_threads: dict[threading.Thread, Cancel] = {}
+_threads: dict[threading.Thread, Cancel] = {}  # those that quitting stops
+_cut_off: dict["Job", Callable[[], None]] = {}  # the reads that got no answer, and how to start each again
 
 
 class Job:
     """One piece of work at a time. The outcome is handed over on the event loop, unless it was superseded."""
 
-    def __init__(self, owner: DOMNode) -> None:
-        self._owner = owner
+    def __init__(self, owner: DOMNode, outlives_front: bool = False) -> None:
+        self._owner, self._outlives_front = owner, outlives_front
         self._cancel: Cancel | None = None
         self._started = 0.0
         self._last_complaint = ""
@@ -61,11 +62,29 @@ class Job:
             except Exception as error:
                 self._owner.call_later(hand_over, failed or self._complain, explained(error))
             finally:
-                del _threads[thread]
+                _threads.pop(thread, None)
 
         thread = threading.Thread(target=run, name="hull-job", daemon=True)
-        _threads[thread] = cancel
+        if not self._outlives_front:
+            _threads[thread] = cancel
         thread.start()
+
+    def read(
+        self,
+        work: Callable[[Cancel], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[HullError], object] | None = None,
+    ) -> None:
+        """Start work that changes nothing. If the server gives no answer, it is done again once the server is back."""
+
+        def note_failure(error: HullError) -> object:
+            if not isinstance(error, UnreachableError):
+                return (failed or self._complain)(error)
+            outcome = failed and failed(error)  # without a place of its own, the header says it
+            _cut_off[self] = lambda: self.read(work, done, failed)
+            return outcome
+
+        self.start(work, done, note_failure)
 
     def follow(
         self,
@@ -76,7 +95,7 @@ class Job:
     ) -> None:
         """For a pane's `reload`: the work is done again once `news` differs, and a slow turn is left to finish."""
         if news != self._news and not self.running:
-            self.start(work, done, failed)
+            self.read(work, done, failed)
             self._news = news
 
     def stand_for(self, cancel: Cancel) -> None:
@@ -92,11 +111,19 @@ class Job:
         """Stop the work, and hear no more of it."""
         self.interrupt()
         self._cancel, self._news = None, _NOTHING
+        _cut_off.pop(self, None)
 
     def _complain(self, error: HullError) -> None:
         if str(error) != self._last_complaint:
             self._last_complaint = str(error)
             self._owner.app.notify(advice(error.as_message()).plain, severity="error", markup=False, timeout=10)
+
+
+def repeat_cut_off() -> None:
+    for job, start_again in _cut_off.copy().items():
+        del _cut_off[job]
+        if job._owner.is_attached:
+            start_again()
 
 
 def stop_all() -> None:

@@ -4,15 +4,15 @@ import asyncio
 
 from textual.dom import DOMNode
 
+from hull_tui.api.backend import Backend
 from hull_tui.api.scheduler import ScheduleEvent
-from hull_tui.api.workspace import Workspace
 from hull_tui.tui.state.active_runs import Running
 from hull_tui.tui.state.jobs import Job
 
 HEAD_START_SECONDS = 2.0  # its upkeep loads the hub, which would hold up the first screen
 
 
-async def keep_scheduling(owner: DOMNode, workspace: Workspace, running: Running) -> None:
+async def keep_scheduling(owner: DOMNode, backend: Backend, running: Running) -> None:
     """Run the scheduler, as a worker of `owner`. Its runs show in the header, and each failure interrupts once."""
     told: set[tuple[str, str]] = set()
 
@@ -29,7 +29,7 @@ async def keep_scheduling(owner: DOMNode, workspace: Workspace, running: Running
 
     await asyncio.sleep(HEAD_START_SECONDS)
     job = Job(owner)
-    job.start(lambda cancel: workspace.scheduler.run(cancel, on_event), lambda _: None)
+    job.start(lambda cancel: backend.attend(cancel, on_event), lambda _: None)
     try:
         await asyncio.Event().wait()
     finally:

@@ -50,7 +50,7 @@ class TopBar(Bar):
             styles = (KEY, "bold underline") if index == self.area else (MUTED, MUTED)
             entry = Text.assemble(" ", (str(index + 1), styles[0]), " ", (title, styles[1]), " ")
             line.append_text(clickable(entry, f"screen.area({index})"))
-        demo = self._state.workspace.is_demo
+        demo = self._state.backend.demo
         return self.spread(line, Text.assemble(("demo workspace " if demo else "", WARN)))
 
 

@@ -38,8 +38,10 @@ class PreviewTab(ConnectorTab):
             self._pane.show_notice(hint("It is not set up yet. `s` opens its settings."))
             return
         self._pane.show_notice(hint("Reading…"))
-        self._job.start(
-            lambda cancel: sources.preview(edit.name, edit.settings(), cancel),
+        self._job.read(
+            lambda cancel: sources.preview(
+                edit.name, self.state.backend.with_files(edit.settings(), edit.saved, cancel), cancel
+            ),
             lambda preview: self._pane.show_rows(preview, is_windowed=False),
             lambda error: self._pane.show_notice(problem(error)),
         )
