@@ -2,7 +2,7 @@
 
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.operations import operation
-from hull_tui.connectors.runner import Runner
+from hull_tui.connectors.runner import Runner, RunUnderWay
 from hull_tui.errors import UsageError
 from hull_tui.journal import Journal
 from hull_tui.journal.logs import LogFilter, LogLine
@@ -28,6 +28,17 @@ class Activity:
         if run := self._journal.runs.get(number):
             return run
         raise UsageError(f"There is no run {number}, or it is past its retention.", remedy="list_runs")
+
+    @operation("viewer")
+    def under_way(self) -> list[RunUnderWay]:
+        """The runs that this process has under way, with how far each is."""
+        return [each for each, _ in list(self._runner.under_way.values())]
+
+    @operation("operator", "change")
+    def cancel(self, name: str) -> None:
+        """Ask the run of this connector to stop, whoever started it in this process. It does not wait for that."""
+        if found := self._runner.under_way.get(name):
+            found[1].request()
 
     @operation("viewer")
     def logs(self, wanted: LogFilter, limit: int = -1) -> list[LogLine]:

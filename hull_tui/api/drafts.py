@@ -1,12 +1,13 @@
-"""Taking an erased person out of the unsaved edits and query histories that the TUI keeps in the workspace."""
+"""Taking an erased person out of the unsaved edits and query histories that the TUI keeps."""
 
 import json
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 DRAFTS = "drafts"
+Texts = dict[str, str]
 
 _DISTINCTIVE = 6  # characters. A shorter id could as well be a LIMIT, or part of a word
 _SHORTEST_WORD = 3
@@ -35,15 +36,29 @@ class Mentions:
         return self._pattern.sub("…", _IDS_COMPARED.sub(numbers, text))
 
 
-def blank_in_drafts(workspace: Path, mentions: Mentions) -> None:
+def blank_in_drafts(folder: Path, mentions: Mentions) -> None:
+    def blanked(changes: Texts, history: Texts) -> tuple[Texts, Texts]:
+        return (
+            {key: mentions.blanked(text) for key, text in changes.items()},
+            {mentions.blanked(query): time for query, time in history.items()},
+        )
+
+    _rewrite(folder, blanked)
+
+
+def forget_histories(folder: Path) -> None:
+    """For a machine that learns of an erasure, but not of whom."""
+    _rewrite(folder, lambda changes, history: (changes, {}))
+
+
+def _rewrite(folder: Path, cleaned: Callable[[Texts, Texts], tuple[Texts, Texts]]) -> None:
     """A draft that changes gets a new `erasure` mark, by which an open TUI knows to read it again."""
-    for file in sorted((workspace / DRAFTS).glob("*.partial")):
+    for file in sorted(folder.glob("*.partial")):
         file.unlink(missing_ok=True)
-    for file in sorted((workspace / DRAFTS).glob("*.json")):
+    for file in sorted(folder.glob("*.json")):
         try:
             kept = json.loads(file.read_text("utf-8"))
-            changes = {key: mentions.blanked(text) for key, text in kept["changes"].items()}
-            history = {mentions.blanked(query): time for query, time in kept["history"].items()}
+            changes, history = cleaned(kept["changes"], kept["history"])
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):  # the TUI cannot read it either
             file.unlink(missing_ok=True)
             continue

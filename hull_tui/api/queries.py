@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -26,6 +27,8 @@ from hull_tui.spool import Kind
 
 QueryUse = Literal["segment", "computed", "file_exporter"]
 
+Ending = Literal[".csv", ".jsonl", ".ndjson", ".parquet"]
+_PIECE_BYTES = 1 << 20
 _MOST_CELLS = 1_000_000  # of the first rows, which a front holds in memory
 
 
@@ -47,6 +50,14 @@ class FirstRows(ResultPage):
 @dataclass(frozen=True)
 class SavedFile:
     path: str
+    rows: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class FilePiece:
+    data: bytes
+    size: int  # of the whole file, as are the next two
     rows: int
     warnings: list[str]
 
@@ -105,24 +116,23 @@ class Queries:
         Without `replace`, a file that is there raises FileTakenError. `bom` starts a CSV with a byte-order mark.
         """
         from hull_tui.connectors.destinations.file.target import Target
-        from hull_tui.hub.queries.result_file import write_result
-        from hull_tui.hub.queries.segment_use import check_query, check_segments, outdated_segments
 
         target = Target(self._folder, path, replace=replace)
         target.check()
-        with self._hub.spool_folder() as spool:
-            file = spool / "result"
-            with self._current.session(cancel, on_wait) as session:
-                if isinstance(what, str):
-                    sql, warnings = what, check_query(session, what)
-                else:
-                    sql = select_profiles(session, what)
-                    warnings = check_segments(session, {what.segment} if what.segment else set())
-                    warnings += outdated_segments(session)
-                    warnings += [each.text for each in outdated_values(session, sql)]
-                rows = write_result(session, sql, file, target.ending)
-            target.take(_with_bom(file) if bom and target.ending == ".csv" else file, cancel)
+        with self._result_file(what, target.ending, bom, cancel, on_wait) as (file, rows, warnings):
+            target.take(file, cancel)
         return SavedFile(str(target.path), rows, warnings)
+
+    @operation("viewer", "query")
+    def download(
+        self, what: str | ProfileList, ending: Ending, cancel: Cancel, bom: bool = False, on_wait: OnWait = ignore
+    ) -> Iterator[FilePiece]:
+        """All rows of a query or a list as a file, in pieces, of which there is at least one."""
+        with self._result_file(what, ending, bom, cancel, on_wait) as (file, rows, warnings), file.open("rb") as opened:
+            size = file.stat().st_size
+            for _ in range(0, size or 1, _PIECE_BYTES):
+                cancel.check()
+                yield FilePiece(opened.read(_PIECE_BYTES), size, rows, warnings)
 
     @operation("viewer")
     def settings_from(self, sql: str, use: QueryUse, cancel: Cancel, on_wait: OnWait = ignore) -> Settings:
@@ -136,6 +146,27 @@ class Queries:
             if use == "file_exporter":
                 return FileExporter(query=sql.strip())
             return as_segment(session, sql) if use == "segment" else as_computation(session, sql)
+
+    @contextmanager
+    def _result_file(
+        self, what: str | ProfileList, ending: str, bom: bool, cancel: Cancel, on_wait: OnWait
+    ) -> Iterator[tuple[Path, int, list[str]]]:
+        """A temporary file with all rows, their number, and any warnings."""
+        from hull_tui.hub.queries.result_file import write_result
+        from hull_tui.hub.queries.segment_use import check_query, check_segments, outdated_segments
+
+        with self._hub.spool_folder() as spool:
+            file = spool / "result"
+            with self._current.session(cancel, on_wait) as session:
+                if isinstance(what, str):
+                    sql, warnings = what, check_query(session, what)
+                else:
+                    sql = select_profiles(session, what)
+                    warnings = check_segments(session, {what.segment} if what.segment else set())
+                    warnings += outdated_segments(session)
+                    warnings += [each.text for each in outdated_values(session, sql)]
+                rows = write_result(session, sql, file, ending)
+            yield _with_bom(file) if bom and ending == ".csv" else file, rows, warnings
 
 
 def _doubts(session: Session, sql: str) -> tuple[str, list[str]]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hull_tui.api import uploads
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.drafts import DRAFTS, Mentions, blank_in_drafts
 from hull_tui.api.operations import operation
@@ -33,6 +34,8 @@ class Erasure:
     events: int
     destinations: list[Message]  # one for each that may still hold the person
     traces: Message | None  # if the hub's file could not be written anew
+    spellings: list[str]  # of the identifiers as sources have them, for blanking drafts
+    own_values: list[str]  # that no other user has, such as a name, for the same
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Removals:
 
         with self._hub.session(cancel, writing=not dry, on_wait=on_wait) as session:
             person, kept = erasure.person(session, hull_id), {}
+            as_read, values = set[str](), list[str]()
+            lost_uploads = uploads.delete_all(self._folder, self._journal, dry)
             if not dry:
                 # The journal goes first: were the hub first, a crash between them could not be mended by trying again.
                 for name, each in self._journal.revisions.current(Destination).items():
@@ -89,8 +94,9 @@ class Removals:
                 self._journal.ledger.erase(person.hull_ids, undone)
                 removed = erasure.removed_among(session, self._journal.retention.sampled_users())
                 as_read = self._forget(person, removed)
-                mentions = Mentions(as_read, own_values(session, hull_id) if (self._folder / DRAFTS).is_dir() else [])
-                blank_in_drafts(self._folder, mentions)
+                values = own_values(session, hull_id)
+                mentions = Mentions(as_read, values)
+                blank_in_drafts(self._folder / DRAFTS, mentions)
                 self._hub.rewrite_on_close()
                 with session.transaction():
                     commit = Commit(session, Origin())
@@ -105,7 +111,12 @@ class Removals:
         places = _who_may_hold_people(self._journal, kept) + files_that_may_hold_people(self._journal, self._folder)
         if not dry:
             WrittenFiles(self._folder).forget_person(mentions.are_in)
-        return Erasure(identifiers, person.events, places, self._traces())
+        return Erasure(identifiers, person.events, places + lost_uploads, self._traces(), sorted(as_read), values)
+
+    @operation("viewer")
+    def count(self) -> int:
+        """How often a person or an attribute was removed, by which other machines know to clear what they keep."""
+        return self._journal.outbox.erasures()
 
     @operation("admin", "run", "erasure")
     def drop_attribute(self, entity: str, name: str, cancel: Cancel, on_wait: OnWait = ignore) -> DroppedAttribute:

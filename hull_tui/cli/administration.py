@@ -2,7 +2,7 @@
 
 import click
 
-from hull_tui.cli.common import cancellable, command, message_option, open_workspace, say_waiting
+from hull_tui.cli.common import cancellable, command, message_option, open_backend, open_workspace, say_waiting
 from hull_tui.cli.output import say
 
 
@@ -33,9 +33,9 @@ def deactivate(name: str, message: str) -> None:
 @click.argument("folder", type=click.Path(), metavar="DIR")
 def backup(folder: str) -> None:
     """Copy the workspace to a new folder, while runs go on."""
-    workspace = open_workspace()
-    cancellable(lambda cancel: workspace.back_up(folder, cancel, say_waiting))
-    say(f"Copied to {folder}. It opens with --workspace, and its connectors are inactive and its alerts off.")
+    backend = open_backend()
+    place = cancellable(lambda cancel: backend.back_up(folder, cancel, say_waiting))
+    say(f"Copied to {place}. It opens with --workspace, and its connectors are inactive and its alerts off.")
 
 
 COMMANDS = [activate, deactivate, backup]

@@ -58,11 +58,18 @@ class Job:
         return self.hub.session(self.cancel, writing=True, on_wait=lambda: self.report(waiting))
 
 
+@dataclass(frozen=True)
+class RunUnderWay:
+    run: Run
+    progress: Progress
+
+
 class Runner:
     def __init__(self, folder: Path, journal: Journal, hub: Hub) -> None:
         self._locks = folder / "locks"
         self._journal = journal
         self._hub = hub
+        self.under_way: dict[str, tuple[RunUnderWay, Cancel]] = {}  # in this process, by connector
 
     def run(
         self,
@@ -87,8 +94,15 @@ class Runner:
                 raise AlreadyRunningError(f"{name} has just run.")
             self._journal.retention.prune(self._journal.revisions.limits())
             run = self._journal.runs.start(name, revision, mode, dry)
-            return self._perform(Job(self._journal, self._hub, run, cancel, on_progress), work)
+            self.under_way[name] = RunUnderWay(run, Progress("Starting")), cancel
+
+            def report(progress: Progress) -> None:
+                self.under_way[name] = RunUnderWay(run, progress), cancel
+                on_progress(progress)
+
+            return self._perform(Job(self._journal, self._hub, run, cancel, report), work)
         finally:
+            self.under_way.pop(name, None)
             lock.release()
 
     def mend(self) -> None:

@@ -17,7 +17,7 @@ from hull_tui.api.operations import declaration_of
 from hull_tui.cancel import Cancel
 from hull_tui.hub.store.session import Session
 
-SCALARS = (str, int, float, bool, datetime, NoneType, None, ..., Any, object)  # the last two stand for JSON
+SCALARS = (str, bytes, int, float, bool, datetime, NoneType, None, ..., Any, object)  # the last two stand for JSON
 CONTAINERS = (list, tuple, dict, Mapping, Sequence, Iterator, Union, UnionType)
 
 

@@ -127,7 +127,7 @@ class RunDialog(Dialog[bool]):
         else:
             self._note.say(hint("Previewing the saved query first…"))
             workspace = self._state.workspace
-            self._job.start(
+            self._job.read(
                 lambda cancel: workspace.sources.preview(connector.name, settings, cancel),
                 self._checked,
                 self._failed,

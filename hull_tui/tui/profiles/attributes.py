@@ -56,7 +56,7 @@ class AttributesTab(Split):
         def read(cancel: Cancel) -> list[tuple[str, int]]:
             return self.state.workspace.profiles.top_values(current[0], current[1].name, cancel)
 
-        self._reading.start(read, lambda values: self._show(current, values))
+        self._reading.read(read, lambda values: self._show(current, values))
 
     def on_listing_opened(self) -> None:
         focus_within(self._reader)

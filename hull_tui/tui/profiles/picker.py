@@ -51,7 +51,7 @@ class ProfilePicker(Dialog[ProfileRow]):
 
     def on_input_changed(self) -> None:
         typed = self._search.value.strip()
-        self._job.start(
+        self._job.read(
             lambda cancel: self._find(typed, cancel), self._show, lambda error: self._note.say(problem(error))
         )
 

@@ -107,7 +107,7 @@ class SaveDialog(Dialog[bool]):
         edit, settings = self._edit, self._edit.settings()
         if starts_sending(edit.saved if edit.revision else None, settings):
             self._sending.say(hint("Counting what it will send…"))
-            self._counting.start(
+            self._counting.read(
                 lambda cancel: foresee(self._state.workspace, edit.name, settings, cancel),
                 self._sending.say,
                 lambda error: self._sending.say(block(f"▲ What it will send cannot be counted: {error}", WARN)),

@@ -17,7 +17,7 @@ class Draft:
         self.failing = False
         self._path = path
         self._erasure = ""  # the mark of the last one that has changed the file
-        self._modified = 0
+        self._modified, self._written = 0, ""
         self._read(only_after_erasure=False)
         self._written = self._content()
 
@@ -30,7 +30,7 @@ class Draft:
             return
         self.failing = True
         if content:
-            self._path.parent.mkdir(exist_ok=True)
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             partial = self._path.with_suffix(".partial")
             partial.write_text(content, "utf-8")
             partial.replace(self._path)
@@ -56,8 +56,10 @@ class Draft:
             if only_after_erasure and kept.get("erasure", self._erasure) == self._erasure:
                 return
             self._erasure = kept.get("erasure", "")
+            written = json.loads(self._written)["changes"] if self._written else {}
             for key, text in kept["changes"].items():
-                edit.set(key, text)
+                if text != written.get(key):  # otherwise what was typed since the last write stays
+                    edit.set(key, text)
             edit.generation += only_after_erasure
             edit.live_preview = bool(kept["live_preview"])
             if edit.unsaved:
