@@ -12,6 +12,7 @@ Remedy = Literal[
     "choose_address",
     "choose_entity",
     "choose_folder",
+    "connect",  # url
     "deactivate",  # name
     "drop_attribute",  # entity, attribute
     "enter_alert_url",

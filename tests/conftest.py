@@ -12,6 +12,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("HULL_WORKSPACE", str(tmp_path / "workspace"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.delenv("HULL_SERVER", raising=False)
+    monkeypatch.delenv("HULL_TOKEN", raising=False)
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     time.tzset()
 

@@ -22,6 +22,7 @@ class Backend(ABC):
 
     workspace: Workspace  # of which a front uses only the declared operations
     drafts: Path  # the folder for unsaved edits
+    place: str  # its folder or URL, for people
     server: str = ""  # its URL, if the workspace is on one
     demo: Path | None = None  # its folder, if the workspace is the demo
     outlives_front: bool = False  # whether runs go on after the front has ended
@@ -65,6 +66,7 @@ class LocalBackend(Backend):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.drafts = workspace, workspace.folder / DRAFTS
+        self.place = str(workspace.folder)
         self.demo = workspace.folder if workspace.is_demo else None
 
     def file_to_import(self, path: str, cancel: Cancel, on_progress: OnProgress = ignore) -> str:

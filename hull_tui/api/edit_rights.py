@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from hull_tui.api.folder import UPLOADS
 from hull_tui.connectors.kind import Template
 from hull_tui.connectors.named_database import USE, NamedDatabase
 from hull_tui.journal.revisions import Revisions
 from hull_tui.roles import Role, current_member, require
 from hull_tui.settings.declaration import build, declared, flatten
 from hull_tui.settings.model import Settings
-
-UPLOADS = "uploads"  # the workspace's folder for the files that members send
 
 # With a login that has too many rights, these read the database server's files, or run SQL that is given as text.
 _READS_FILES = re.compile(

@@ -58,11 +58,6 @@ def _check_unused(folder: Path, names: set[str]) -> None:
         raise UsageError(f"{folder} has other files in it and is no workspace.", "Name a new or empty folder.")
 
 
-def is_upload(workspace: Path, path: str) -> bool:
-    """Whether a file importer's path or glob can match nothing but uploaded files."""
-    return ".." not in Path(path).parts and workspace / UPLOADS in Path(path).parents
-
-
 def fits_the_demo(demo: Path, settings: Settings) -> bool:
     """Whether the demo takes these settings. It reads only its own sample, so that no real customer gets in."""
     if "export" in settings.features or settings.section not in ("connectors", "databases"):

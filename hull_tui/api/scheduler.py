@@ -6,12 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from hull_tui.api.alerts import Alerts
 from hull_tui.api.backlog_counts import BacklogCounts
 from hull_tui.api.calls import OnProgress
 from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.operations import operation
+from hull_tui.api.uploads import delete_unused
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import secret_of
 from hull_tui.connectors.health import Connector
@@ -54,6 +56,7 @@ OnEvent = Callable[[ScheduleEvent], None]
 class Scheduler:
     def __init__(
         self,
+        folder: Path,
         journal: Journal,
         hub: Hub,
         current: CurrentHub,
@@ -61,10 +64,9 @@ class Scheduler:
         connectors: Callable[[], list[Connector]],
         sync_if_due: Callable[[str, Cancel, OnProgress], Run | None],
     ) -> None:
-        self._journal, self._hub, self._current = journal, hub, current
+        self._folder, self._journal, self._hub, self._current = folder, journal, hub, current
         self._read_connectors, self._sync_if_due = connectors, sync_if_due
         self._jobs: dict[str, threading.Thread] = {}
-        self._cancels: dict[str, Cancel] = {}
         self._queued_at: dict[str, float] = {}
         self._segments_retried_at = time.monotonic()
         self._rest_until: dict[str, float] = {}
@@ -92,11 +94,6 @@ class Scheduler:
     @property
     def is_stuck(self) -> bool:
         return time.monotonic() - self._ticked_at >= _STUCK_SECONDS
-
-    @operation("operator", "change")
-    def cancel_run(self, name: str) -> None:
-        """Stop one connector's scheduled run. This never blocks."""
-        self._cancels.get(name, Cancel()).request()
 
     @operation("admin")
     def missing_secrets(self, cancel: Cancel) -> list[Message]:
@@ -148,7 +145,6 @@ class Scheduler:
             elif name == _ALERTS:
                 end = ScheduleEvent(_UPKEEP, problem=self._post_alerts(cancel))
             else:
-                self._cancels[name] = own
                 on_event(ScheduleEvent(name, Progress("On schedule")))
                 with cancel.stopping(own.request):
                     run = self._sync_if_due(name, own, lambda progress: on_event(ScheduleEvent(name, progress)))
@@ -174,6 +170,7 @@ class Scheduler:
         limits, today = self._journal.revisions.limits(), datetime.now(UTC).date()
         self._journal.retention.prune(limits)
         self._journal.recent_messages.prune()
+        delete_unused(self._folder, self._journal)
         if self._kept_up != (self._hub.head(), today):
             with self._current.session(cancel) as session, self._hub.writing(session):
                 history.forget(session, limits.history_days)

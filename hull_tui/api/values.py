@@ -17,7 +17,7 @@ from hull_tui.journal.logs import LEVELS, LogFilter, LogLine
 from hull_tui.journal.members import ListedMember
 from hull_tui.journal.revisions import Revision
 from hull_tui.journal.runs import Reject, Run, RunMode, count_name, in_words
-from hull_tui.roles import ROLES, Member, Role
+from hull_tui.roles import ROLES, SCHEDULER, Member, Role
 from hull_tui.settings.diff import Change
 from hull_tui.settings.model import Computation, Derived, Feature, Limits, Segment, Settings
 
@@ -26,6 +26,7 @@ __all__ = [
     "ENTITIES",
     "LEVELS",
     "ROLES",
+    "SCHEDULER",
     "AttributeSummary",
     "AuditEntry",
     "AuditFilter",

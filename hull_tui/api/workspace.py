@@ -59,6 +59,7 @@ class Workspace:
     computations: Computations
     repairs: Repairs
     files: FileImports
+    uploads: Uploads
     removals: Removals
     alerts: Alerts
     scheduler: Scheduler
@@ -88,7 +89,7 @@ class Workspace:
         self.uploads = Uploads(self.folder, journal)
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
-        self.scheduler = Scheduler(journal, hub, current, self.alerts, self.connectors, self._sync_if_due)
+        self.scheduler = Scheduler(self.folder, journal, hub, current, self.alerts, self.connectors, self._sync_if_due)
         self._trail = AuditTrail(journal)
         self.members = Members(journal, self._trail)
         self.audit = Audit(journal)

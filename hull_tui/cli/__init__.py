@@ -13,6 +13,7 @@ from hull_tui.cli import (
     activity,
     administration,
     alerts,
+    connection,
     file_import,
     members,
     profiles,
@@ -46,7 +47,7 @@ def hull(context: click.Context) -> None:
 @workspace_option
 @click.option("--no-tui", is_flag=True, help="Only build it, and print its folder.")
 def demo(no_tui: bool) -> None:
-    """Open a sample shop, in a workspace of its own. It ignores HULL_WORKSPACE."""
+    """Open a sample shop, in a workspace of its own. It ignores HULL_WORKSPACE and servers."""
     from hull_tui.api.backend import LocalBackend
     from hull_tui.api.demo import build
     from hull_tui.api.folder import demo_folder
@@ -78,6 +79,7 @@ for module in (
     administration,
     alerts,
     members,
+    connection,
 ):
     for command in module.COMMANDS:
         hull.add_command(command)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hull_tui.api import Cancel, UsageError, printable
+from hull_tui.api import Cancel, UnreachableError, UsageError, printable
 from hull_tui.cli.alerts import send_alerts
 from hull_tui.cli.common import NUMBER, cancellable, command, json_option, open_backend, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
@@ -19,7 +19,7 @@ from hull_tui.cli.reports import report_as_json, run_as_json, show_report, summa
 
 if TYPE_CHECKING:
     from hull_tui.api.backend import Backend
-    from hull_tui.api.values import Connector, Feed, Run
+    from hull_tui.api.values import Connector, Feed, LogFilter, LogLine, Run
     from hull_tui.api.workspace import Workspace
 
 _LEVEL = click.Choice(["info", "warning", "error"], case_sensitive=False)
@@ -99,9 +99,10 @@ def logs(
     if run:
         workspace.activity.run(run)  # refuses one that does not exist
     wanted = LogFilter(name, level, run, instant(since) if since else None, grep)
+    lines = workspace.activity.logs(wanted)
     with suppress(KeyboardInterrupt):
         while True:
-            for line in workspace.activity.logs(wanted):
+            for line in lines:
                 wanted = replace(wanted, after=line.id)
                 if as_json:
                     show_json(asdict(line) | {"message": worded(line.message)})
@@ -110,7 +111,7 @@ def logs(
                     show(f"{when(line.time)} {line.level:7} {source}  {printable(worded(line.message))}")
             if not follow:
                 return
-            time.sleep(0.5)
+            lines = _next_lines(workspace, wanted)
 
 
 @command
@@ -141,6 +142,19 @@ def report(run: int, as_json: bool) -> None:
     else:
         show(f"Run {run} of {found.connector}, {_marked(found)}: {summary(found)}")
         show_report(found)
+
+
+def _next_lines(workspace: "Workspace", wanted: "LogFilter") -> list["LogLine"]:
+    """Wait a moment, or for as long as the server is away."""
+    has_warned = False
+    while True:
+        time.sleep(0.5)
+        try:
+            return workspace.activity.logs(wanted)
+        except UnreachableError as error:
+            if not has_warned:
+                say(f"Warning: {error} Trying again.")
+            has_warned = True
 
 
 def _check(backend: "Backend", connectors: list["Connector"], as_json: bool) -> int:

@@ -39,7 +39,7 @@ workspace_option = click.option(
     metavar="DIR",
     expose_value=False,
     callback=_remember_folder,
-    help="The workspace's folder. Default: HULL_WORKSPACE, else your data folder.",
+    help="A workspace's folder. Default: HULL_SERVER, HULL_WORKSPACE, your server, else your data folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 message_option = click.option("-m", "--message", default="", help="What the revision changes, in a few words.")
@@ -57,23 +57,15 @@ def folder_option() -> Path | None:
 
 
 def open_backend() -> "Backend":
-    from hull_tui.api.backend import LocalBackend
+    from hull_tui.api import chosen_backend
 
-    return LocalBackend(open_own_workspace())
+    backend = chosen_backend.open_backend(folder_option())
+    click.get_current_context().call_on_close(backend.close)
+    return backend
 
 
 def open_workspace() -> "Workspace":
     return open_backend().workspace
-
-
-def open_own_workspace() -> "Workspace":
-    """The workspace on this machine, whatever server is chosen."""
-    from hull_tui.api.folder import chosen_folder
-    from hull_tui.api.workspace import Workspace
-
-    workspace = Workspace(chosen_folder(folder_option()))
-    click.get_current_context().call_on_close(workspace.close)
-    return workspace
 
 
 def cancellable(work: Callable[[Cancel], Result]) -> Result:

@@ -12,6 +12,7 @@ COMMANDS: dict[Remedy, str] = {
     "choose_address": "Name another address with --listen.",
     "choose_entity": "Say which with --entity users or --entity accounts.",
     "choose_folder": "Leave out --workspace.",
+    "connect": "Or log in with `hull connect {url}`.",
     "deactivate": "Or run `hull deactivate {name}`.",
     "drop_attribute": "Or run `hull drop-attribute {entity} {attribute}`.",
     "enter_alert_url": "`hull login workspace` stores it in the keyring.",

@@ -73,6 +73,14 @@ def store(login: Login, password: str, cancel: Cancel) -> None:
         raise HullError(f"The system keyring did not keep the {login.noun}.", login.without_keyring)
 
 
+def forget(login: Login, cancel: Cancel) -> None:
+    def delete(keyring: Any) -> None:
+        if keyring.get_password(_SERVICE, login.account) is not None:
+            keyring.delete_password(_SERVICE, login.account)
+
+    _ask_keyring(delete, login, cancel)
+
+
 def _ask_keyring(call: Callable[[Any], str | None], login: Login, cancel: Cancel) -> str | None:
     """Call the keyring within a time limit, since a locked one can block for ever."""
 

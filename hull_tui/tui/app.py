@@ -14,9 +14,10 @@ from hull_tui.api.folder import default_folder
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.help import Help
 from hull_tui.tui.keys import Action, Bindings, actions
-from hull_tui.tui.main_screen import MainScreen
+from hull_tui.tui.main_screen import MainScreen, MoveTo
 from hull_tui.tui.palette import Palette
 from hull_tui.tui.revisions.save_dialog import LeaveDemo
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job, stop_all
 from hull_tui.tui.theme import DARK, LIGHT
 from hull_tui.tui.typeahead import KeysInOrder
@@ -62,13 +63,20 @@ class HullApp(KeysInOrder, inherit_bindings=False):
             self.main.state.backend.close()
 
     def on_leave_demo(self, message: LeaveDemo) -> None:
-        async def move(backend: Backend) -> None:
-            while self.screen is not self.main:
-                await self.pop_screen()
-            self.main = MainScreen(backend, carried=message.edit)
-            await self.switch_screen(self.main)
+        Job(self).start(lambda _: LocalBackend(Workspace(message.folder)), lambda to: self._move(to, message.edit))
 
-        Job(self).start(lambda _: LocalBackend(Workspace(message.folder)), move)
+    async def on_move_to(self, message: MoveTo) -> None:
+        await self._move(message.backend)
+
+    async def _move(self, backend: Backend, carried: Edit | None = None) -> None:
+        while self.screen is not self.main:
+            await self.pop_screen()
+        left, self.main = self.main.state, MainScreen(backend, carried)
+        left.write_drafts()  # which the new screen reads, if it is the same server
+        await asyncio.to_thread(stop_all)
+        await self.switch_screen(self.main)
+        if left.backend is not self._given:
+            left.backend.close()
 
     def action_help(self) -> None:
         if isinstance(self.screen, Help):

@@ -1,6 +1,7 @@
 """The one screen: a bar of areas, the current area, and its keys."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.message import Message
 from textual.screen import Screen
 
 from hull_tui.api.backend import Backend
@@ -17,7 +19,7 @@ from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block
-from hull_tui.tui.widgets.bars import KeyBar, RunBar, TopBar
+from hull_tui.tui.widgets.bars import KeyBar, OutageBar, RunBar, TopBar
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.panes import Deck, Pane
 
@@ -32,6 +34,13 @@ AREAS = {
 REFRESH_SECONDS = 1.0
 
 
+@dataclass
+class MoveTo(Message):
+    """Asks the app to open another workspace."""
+
+    backend: Backend
+
+
 class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[Bindings] = [
@@ -40,6 +49,7 @@ class MainScreen(Screen[None]):
             for index, title in enumerate(AREAS)
         ),
         Binding("W", "workspace_settings", "Edit the workspace's settings", show=False),
+        Binding("L", "log_in", "Log in to a server, or log out", show=False),
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 
@@ -52,7 +62,7 @@ class MainScreen(Screen[None]):
         self._areas = Deck()
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, RunBar(self.state), self._areas, KeyBar())
+        yield from (self._top, OutageBar(self.state), RunBar(self.state), self._areas, KeyBar())
 
     async def on_mount(self) -> None:
         await self.action_area(0)
@@ -121,6 +131,21 @@ class MainScreen(Screen[None]):
         if self.state.readings:
             self.app.push_screen(WorkspaceSettings(self.state))
 
+    def action_log_in(self) -> None:
+        from hull_tui.tui.login import Login
+
+        def move(backend: Backend | None) -> None:
+            if backend:
+                self.app.post_message(MoveTo(backend))
+
+        def ask() -> None:
+            self.app.push_screen(Login(self.state), move)
+
+        if losses := self.at_stake():
+            Confirm("Leave this workspace?", Text("\n").join(losses), "Go on", danger=True).ask(self.app, ask)
+        else:
+            ask()
+
     def action_cancel_run(self) -> None:
         running = self.state.running
         if self.get_selected_text():
@@ -130,7 +155,7 @@ class MainScreen(Screen[None]):
         else:
             # With several under way, each gets its own question.
             for name, run in running.runs.items():
-                question = block(f"Cancel the {run.noun.lower()} of {name}?")
+                question = block(f"Cancel the {run.noun.lower()} of {name}{run.colleague and f', by {run.colleague}'}?")
                 Confirm(f"Cancel the {run.noun.lower()}", question, "Cancel it").ask(
                     self.app, partial(running.cancel, name)
                 )

@@ -12,6 +12,7 @@ KEYS: dict[Remedy, str] = {
     "choose_address": "Choose another address.",
     "choose_entity": "Say which by starting from Users (`u`) or Accounts (`a`) in Profiles.",
     "choose_folder": "Choose another folder.",
+    "connect": "Or log in with `L`.",
     "deactivate": "Or deactivate it with `a` in Connectors.",
     "drop_attribute": "Or drop it in Profiles (`2`, then `t`).",
     "enter_alert_url": "Enter it in the workspace's settings (`W`).",

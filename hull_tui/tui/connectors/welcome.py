@@ -23,5 +23,5 @@ Press `n` to add your first connector.
 
 class Welcome(Pane):
     def compose(self) -> ComposeResult:
-        demo = hint("Or run `hull demo` to look around a sample shop.")
+        demo = hint("Or run `hull demo` to look around a sample shop. `L` logs in to a team's server.")
         yield Static(Text.assemble(("Welcome to hull\n", f"bold {ACCENT}"), hint(_STEPS, ""), demo))

@@ -6,16 +6,16 @@ from hashlib import sha256
 from textual.dom import DOMNode
 from textual.signal import Signal
 
-from hull_tui.api import Cancel
+from hull_tui.api import Cancel, HullError, NotAllowedError, UnreachableError
 from hull_tui.api.backend import Backend
-from hull_tui.api.values import Computation, Connector, Derived, Limits, Revision, Settings
+from hull_tui.api.values import Computation, Connector, Derived, Limits, Member, Revision, Settings
 from hull_tui.tui.state.active_runs import Running
 from hull_tui.tui.state.drafts import Draft
 from hull_tui.tui.state.edit import Edit
-from hull_tui.tui.state.jobs import Job
+from hull_tui.tui.state.jobs import Job, repeat_cut_off
 from hull_tui.tui.state.scheduler import keep_scheduling
 
-Reading = tuple[tuple[int, ...], list[Connector], dict[str, Revision]]
+Reading = tuple[tuple[int, ...], list[Connector], dict[str, Revision], Member]
 
 _HUB_QUERY = ""  # stands among the drafts' names
 _TRUSTED_SECONDS = 15  # time alone changes some advice
@@ -24,6 +24,8 @@ _TRUSTED_SECONDS = 15  # time alone changes some advice
 class State:
     def __init__(self, owner: DOMNode, backend: Backend) -> None:
         self.backend, self.workspace = backend, backend.workspace
+        self.me: Member | None = None  # until the first reading
+        self.outage: HullError | None = None  # why the server cannot be read just now
         self.connectors: dict[str, Connector] = {}
         self.segments: dict[str, Revision] = {}  # the newest of each, and of each computation
         self.limits: Revision | None = None  # the workspace's own settings, if any were saved
@@ -54,11 +56,12 @@ class State:
 
     def tick(self) -> None:
         self.write_drafts()
-        if not self._reading.running:
-            self._reading.start(self._read_if_due, self._take)
+        # A token that was refused stays so.
+        if not self._reading.running and not isinstance(self.outage, NotAllowedError):
+            self._reading.start(self._read_if_due, self._take, self._failed)
 
     def refresh(self) -> None:
-        self._reading.start(self._read, self._take)
+        self._reading.start(self._read, self._take, self._failed)
 
     def write_drafts(self) -> None:
         for draft in self._drafts.values():
@@ -83,21 +86,29 @@ class State:
 
     def _read(self, _: Cancel) -> Reading:
         workspace = self.workspace
-        return workspace.version(), workspace.connectors(), workspace.settings.current()
+        return workspace.version(), workspace.connectors(), workspace.settings.current(), workspace.me()
 
     def _read_if_due(self, cancel: Cancel) -> Reading | None:
         # The process of a run may die, which changes nothing in the journal until a reading notices.
         any_running = any(each.last_run and not each.last_run.finished for each in self.connectors.values())
-        is_old = time.monotonic() - self._read_at > _TRUSTED_SECONDS
+        is_old = self.outage or time.monotonic() - self._read_at > _TRUSTED_SECONDS
         return self._read(cancel) if any_running or is_old or self.workspace.version() != self.version else None
 
     def _take(self, reading: Reading | None) -> None:
+        self.outage = None
         if reading:
             self._update(reading)
+        repeat_cut_off()
         self.refreshed.publish(None)
 
+    def _failed(self, error: HullError) -> None:
+        if isinstance(error, UnreachableError | NotAllowedError) or not self.readings:
+            self.outage = error
+        else:
+            self._reading.complain(error)
+
     def _update(self, reading: Reading) -> None:
-        version, connectors, current = reading
+        version, connectors, current, self.me = reading
         self.version, self.head = version, version[-1]
         self.connectors = {each.name: each for each in connectors}
         self.segments, self.limits = {}, current.get(Limits.kind)
@@ -108,7 +119,7 @@ class State:
                 self.segments[name] = revision
                 self._follow(name, _file_for(name), revision.settings, revision.number)
         if not self.readings:
-            self._owner.run_worker(keep_scheduling(self._owner, self.backend, self.running))
+            self._owner.run_worker(keep_scheduling(self._owner, self.backend, self.running, self.me))
         self.readings += 1
         self._read_at = time.monotonic()
 

@@ -1,4 +1,4 @@
-"""The runs that this process has under way."""
+"""The runs under way that the header shows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from rich.text import Text
 from textual.dom import DOMNode
 
-from hull_tui.api import Cancel, CancelledError, HullError, Message, printable
+from hull_tui.api import Cancel, CancelledError, HullError, Message, UnreachableError, printable
 from hull_tui.api.backend import Backend
-from hull_tui.api.values import Limits, Progress, Replay, Run, RunMode, in_words
+from hull_tui.api.scheduler import ScheduleEvent
+from hull_tui.api.values import SCHEDULER, Limits, Member, Progress, Replay, Run, RunMode, in_words
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block
 from hull_tui.tui.widgets.dialog import Interruption
 
 Report = Callable[[Progress], None]
-
-_SCHEDULED = "Scheduled run"
 
 
 @dataclass
@@ -24,6 +23,8 @@ class ActiveRun:
     progress: Progress
     noun: str  # such as "Import" or "Delivery"
     rate: float = 0  # rows a second
+    is_followed: bool = False  # so its job only stands for it
+    colleague: str = ""  # who started it, if somebody else did
 
     def report(self, progress: Progress) -> None:
         # Called from the run's thread. The header reads it at its own pace, so no flood of messages.
@@ -36,6 +37,7 @@ class Running:
     def __init__(self, owner: DOMNode, backend: Backend, on_change: Callable[[], None]) -> None:
         self.runs: dict[str, ActiveRun] = {}
         self.cancelling: set[str] = set()
+        self._heard_of: set[int] = set()  # the runs whose end was told
         self._owner = owner
         self._workspace, self._outlives_front = backend.workspace, backend.outlives_front
         self._on_change = on_change
@@ -59,22 +61,34 @@ class Running:
         self._start(run.connector, "Undo", lambda cancel, report: self._workspace.undo(run.id, cancel, False, report))
 
     def cancel(self, name: str) -> None:
-        if name in self.runs:
-            self.cancelling.add(name)
-            self.runs[name].job.interrupt()
-            if self.runs[name].noun == _SCHEDULED:
-                Job(self._owner).start(lambda _: self._workspace.scheduler.cancel_run(name), lambda _: None)
+        def failed(error: HullError) -> None:
+            self.cancelling.discard(name)
+            self.report_failure("Cancelling", name, error.as_message())
 
-    def follow_scheduled(self, name: str, progress: Progress | None) -> None:
-        """List a run that the scheduler has started, until its progress is None."""
-        if progress and name not in self.runs:
-            self.runs[name] = ActiveRun(Job(self._owner), progress, _SCHEDULED)
-            self.runs[name].job.stand_for(Cancel())
-        if (active := self.runs.get(name)) and active.noun == _SCHEDULED:
-            if progress:
-                active.report(progress)
-            else:
-                self._forget(name, active)
+        if active := self.runs.get(name):
+            self.cancelling.add(name)
+            active.job.interrupt()
+            if active.is_followed:
+                Job(self._owner).start(lambda _: self._workspace.activity.cancel(name), lambda _: None, failed)
+
+    def follow(self, event: ScheduleEvent, me: Member) -> None:
+        """List a run that no job of ours waits for: the scheduler's, a colleague's, or one's own from earlier."""
+        name, progress, run = event.connector, event.progress, event.run
+        active = self.runs.get(name)
+        if (active and not active.is_followed) or (run and run.id in self._heard_of):
+            return
+        if progress:
+            if not active:
+                author = run.author if run else SCHEDULER.name
+                noun = "Scheduled run" if author == SCHEDULER.name else "Run"
+                active = self.runs[name] = ActiveRun(Job(self._owner), progress, noun, is_followed=True)
+                active.colleague = "" if author in (me.name, SCHEDULER.name) else author
+                active.job.stand_for(max(run.seconds, 0) if run else 0)
+            active.report(progress)
+        elif run and run.author == me.name and self._outlives_front:
+            self._ended(active or ActiveRun(Job(self._owner), Progress(""), "Run"), run, None)
+        elif active:
+            self._forget(name, active)
 
     def _start(
         self, name: str, noun: str, work: Callable[[Cancel, Report], Run], force: Callable[[], None] | None = None
@@ -93,6 +107,7 @@ class Running:
 
     def _ended(self, active: ActiveRun, run: Run, force: Callable[[], None] | None) -> None:
         name = run.connector
+        self._heard_of.add(run.id)
         self._forget(name, active)
         if not run.failure:
             self._tell(name, f"{counts(run)}.", f"{active.noun} finished")
@@ -108,7 +123,9 @@ class Running:
 
     def _refused(self, active: ActiveRun, name: str, error: HullError) -> None:
         self._forget(name, active)
-        if not isinstance(error, CancelledError):
+        if isinstance(error, UnreachableError):
+            self._tell(name, "if the run had begun, it goes on, and shows here again.", "No answer from the server")
+        elif not isinstance(error, CancelledError):
             self.report_failure(active.noun, name, error.as_message())
 
     def report_failure(self, noun: str, name: str, failure: Message) -> None:

@@ -11,15 +11,16 @@ from typing import Any, TypeVar
 
 from textual.dom import DOMNode
 
-from hull_tui.api import Cancel, HullError, UnreachableError, explained
+from hull_tui.api import Cancel, HullError, NotAllowedError, UnreachableError, explained
 from hull_tui.tui.text import advice
 
 Result = TypeVar("Result")
 
-_STOP_SECONDS = 3
+_STOP_SECONDS, _TOAST_SECONDS = 3, 10
 _NOTHING = object()
 _threads: dict[threading.Thread, Cancel] = {}  # those that quitting stops
 _cut_off: dict["Job", Callable[[], None]] = {}  # the reads that got no answer, and how to start each again
+_told: dict[str, float] = {}  # errors that are on view, and until when
 
 
 class Job:
@@ -60,7 +61,7 @@ class Job:
             try:
                 self._owner.call_later(hand_over, done, work(cancel))
             except Exception as error:
-                self._owner.call_later(hand_over, failed or self._complain, explained(error))
+                self._owner.call_later(hand_over, failed or self.complain, explained(error))
             finally:
                 _threads.pop(thread, None)
 
@@ -79,7 +80,7 @@ class Job:
 
         def note_failure(error: HullError) -> object:
             if not isinstance(error, UnreachableError):
-                return (failed or self._complain)(error)
+                return (failed or self.complain)(error)
             outcome = failed and failed(error)  # without a place of its own, the header says it
             _cut_off[self] = lambda: self.read(work, done, failed)
             return outcome
@@ -98,9 +99,9 @@ class Job:
             self.read(work, done, failed)
             self._news = news
 
-    def stand_for(self, cancel: Cancel) -> None:
-        """Time and interrupt work that has a thread already."""
-        self._cancel, self._started = cancel, time.monotonic()
+    def stand_for(self, seconds: float) -> None:
+        """Time work that goes on elsewhere, and has for so long."""
+        self._cancel, self._started = Cancel(), time.monotonic() - seconds
 
     def interrupt(self) -> None:
         """Stop the work, and still hear how it ended."""
@@ -113,10 +114,15 @@ class Job:
         self._cancel, self._news = None, _NOTHING
         _cut_off.pop(self, None)
 
-    def _complain(self, error: HullError) -> None:
-        if str(error) != self._last_complaint:
+    def complain(self, error: HullError) -> None:
+        """Show an error as a toast, but not the same one again."""
+        if str(error) != self._last_complaint and time.monotonic() > _told.get(str(error), 0):
             self._last_complaint = str(error)
-            self._owner.app.notify(advice(error.as_message()).plain, severity="error", markup=False, timeout=10)
+            if isinstance(error, UnreachableError | NotAllowedError):  # many jobs fail with it at once
+                _told[str(error)], self._last_complaint = time.monotonic() + _TOAST_SECONDS, ""
+            self._owner.app.notify(
+                advice(error.as_message()).plain, severity="error", markup=False, timeout=_TOAST_SECONDS
+            )
 
 
 def repeat_cut_off() -> None:

@@ -1,16 +1,18 @@
 """The lines at the top and the bottom of the screen."""
 
 import time
+from urllib.parse import urlsplit
 
 from rich.style import Style
 from rich.text import Text
 from textual.widget import Widget
 
+from hull_tui.api import NotAllowedError
 from hull_tui.tui.keys import actions, key_name
 from hull_tui.tui.state import State
 from hull_tui.tui.state.active_runs import ActiveRun
 from hull_tui.tui.text import cell, dotted, hint, meter
-from hull_tui.tui.theme import ACCENT, CURRENT_TAB, KEY, MUTED, WARN
+from hull_tui.tui.theme import ACCENT, BAD, CURRENT_TAB, KEY, MUTED, WARN
 
 _SPINNER = "◐◓◑◒"
 _BAR_WIDTH = 12
@@ -41,8 +43,16 @@ class Bar(Widget):
 class TopBar(Bar):
     def __init__(self, state: State, areas: list[str]) -> None:
         super().__init__()
-        self.area = 0
+        self.area, self._me = 0, state.me
         self._state, self._areas = state, areas
+
+    def on_mount(self) -> None:
+        self._state.refreshed.subscribe(self, lambda _: self._follow())
+
+    def _follow(self) -> None:
+        if self._me != self._state.me:
+            self._me = self._state.me
+            self.refresh()
 
     def render(self) -> Text:
         line = Text.assemble((" hull ", f"bold black on {ACCENT}"), " ")
@@ -50,8 +60,40 @@ class TopBar(Bar):
             styles = (KEY, "bold underline") if index == self.area else (MUTED, MUTED)
             entry = Text.assemble(" ", (str(index + 1), styles[0]), " ", (title, styles[1]), " ")
             line.append_text(clickable(entry, f"screen.area({index})"))
-        demo = self._state.backend.demo
-        return self.spread(line, Text.assemble(("demo workspace " if demo else "", WARN)))
+        return self.spread(line, self._whereabouts(self.size.width - line.cell_len - 2) + " ")
+
+    def _whereabouts(self, room: int) -> Text:
+        """Who is working and on which server, as fully as fits."""
+        backend, me = self._state.backend, self._state.me
+        if not backend.server:
+            return Text("demo workspace" if backend.demo else "", WARN)
+        host = urlsplit(backend.server).netloc
+        texts = [f"{me.name} ({me.role}) on {host}", f"{me.name}@{host}"] if me else [host]
+        fitting = next((each for each in texts if len(each) <= room), texts[-1])
+        return clickable(cell(fitting, max(room, 2), ACCENT), "screen.log_in")
+
+
+class OutageBar(Bar):
+    """Why the workspace cannot be read, and no room while it can."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.display = False
+
+    def on_mount(self) -> None:
+        self.set_interval(0.2, self._update)
+
+    def _update(self) -> None:
+        self.display = self._state.outage is not None
+        if self.display:
+            self.refresh()
+
+    def render(self) -> Text:
+        if not (error := self._state.outage):
+            return Text()
+        advice = "`L` logs in." if isinstance(error, NotAllowedError) else "Trying again."
+        return cell(f" ✗ {error}", 600, BAD) + hint(f" {advice} Your edits are kept.")
 
 
 class Tabs(Bar):
@@ -110,7 +152,7 @@ class RunBar(Bar):
                 share = meter(done, _BAR_WIDTH) + " "
             share.append(f"{done:.0%}")
         numbers = (f"{progress.rows:,} rows", f"{run.rate:,.0f}/s") if progress.rows else ()
-        status = dotted(phase, share, *numbers, f"{run.job.seconds:.0f} s")
+        status = dotted(run.colleague and f"by {run.colleague}", phase, share, *numbers, f"{run.job.seconds:.0f} s")
         cancel = hint("`^c` cancel ")
         room = max(self.size.width - status.cell_len - cancel.cell_len - 6, 8)
         return self.spread(Text.assemble(" ", spinner(), " ", cell(name, room, "bold"), " ", status), cancel)
