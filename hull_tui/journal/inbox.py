@@ -29,7 +29,7 @@ class Batch:
     id: int
     revision: int
     received: str
-    items: list[Any]
+    items: str  # a JSON list
 
 
 class Inbox:
@@ -45,9 +45,8 @@ class Inbox:
         since = time.time() - REPEAT_SECONDS
         return bool(self._store.run("SELECT 1 FROM inbox_seen WHERE digest = ? AND time > ?", digest, since))
 
-    def add(self, connector: str, revision: int, digest: bytes | None, items: list[Any]) -> int | None:
-        """The batch's number, or None for a repeat."""
-        text = _encoded(items)
+    def add(self, connector: str, revision: int, digest: bytes | None, count: int, items: str) -> int | None:
+        """Add `count` items, given as a JSON list. Returns the batch's number, or None for a repeat."""
         with self._store.transaction():
             if digest:
                 if self.has_seen(digest):
@@ -56,7 +55,7 @@ class Inbox:
                 self._store.run("INSERT OR REPLACE INTO inbox_seen VALUES (?, ?)", digest, time.time())
             total = "? + coalesce((SELECT total FROM inbox ORDER BY id DESC LIMIT 1), 0)"
             insert = f"INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, {total}, ?) RETURNING id"
-            return int(self._store.run(insert, connector, revision, stamp(), len(items), len(text), text)[0][0])
+            return int(self._store.run(insert, connector, revision, stamp(), count, len(items), items)[0][0])
 
     def waiting(self, connector: str) -> int:
         """Items that are not merged yet."""
@@ -97,8 +96,7 @@ class Inbox:
             if count >= most_items or total - sizes[0][2] >= most_bytes:
                 break
         select = "SELECT id, revision, received, items FROM inbox WHERE connector = ? AND id <= ? ORDER BY id"
-        rows = self._store.run(select, connector, last)
-        return [Batch(number, revision, received, json.loads(items)) for number, revision, received, items in rows]
+        return [Batch(*row) for row in self._store.run(select, connector, last)]
 
     def holds(self, batch: int, received: str) -> bool:
         return bool(self._store.run("SELECT 1 FROM inbox WHERE id = ? AND received = ?", batch, received))

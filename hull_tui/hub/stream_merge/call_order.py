@@ -17,13 +17,14 @@ MOST_LINKING_PASSES = 8
 
 
 def split_into_passes(session: Session, items: list[Item]) -> list[list[Item]]:
-    involved = [item for item in items if not _is_plain(item)]
+    are_plain = list(map(_is_plain, items))
+    involved = [item for item, is_plain in zip(items, are_plain, strict=True) if not is_plain]
     users, accounts = (_group_keys(session, entity, involved) for entity in (USERS, ACCOUNTS))
     passes: dict[int, list[Item]] = defaultdict(list)
     # Nobody knows yet which account "this user's" is, so such an item keeps its place among all accounts' items.
     last_of_accounts, last_through_user = 0, None
-    for item in items:
-        if item.user and ("external_id", item.user.external_id) not in users and _is_plain(item):
+    for item, is_plain in zip(items, are_plain, strict=True):
+        if is_plain and item.user and ("external_id", item.user.external_id) not in users:
             passes[0].append(item)
             continue
         effects = []
@@ -46,8 +47,10 @@ def split_into_passes(session: Session, items: list[Item]) -> list[list[Item]]:
 
 def needs_lookup(item: Item) -> bool:
     """Whether what the item does depends on the profiles as they are when its pass starts."""
-    by_id = any(claim and claim.hull_id is not None for claim in (item.user, item.account))
-    return by_id or not item.create or is_anonymous_alias(item)
+    user, account = item.user, item.account
+    if (user and user.hull_id is not None) or (account and account.hull_id is not None):
+        return True
+    return not item.create or (item.alias is not None and is_anonymous_alias(item))
 
 
 def is_anonymous_alias(item: Item) -> bool:
@@ -56,7 +59,8 @@ def is_anonymous_alias(item: Item) -> bool:
 
 def _is_plain(item: Item) -> bool:
     """Whether the item names one user by external id alone. Most do, and need a group only if drawn into one."""
-    is_by_id = item.user is not None and item.user[1:] == (None, None, None)
+    user = item.user
+    is_by_id = user is not None and not (user.contact or user.anonymous_id) and user.hull_id is None
     return is_by_id and item.create and item.subject == "users" and not (item.account or item.alias or item.unalias)
 
 

@@ -1,19 +1,26 @@
 """Cleaning items' identifiers and times by the rules of imports, and leaving out erased people."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+
+from msgspec.structs import replace
 
 from hull_tui.hub.identity import clean_identifiers as rules
 from hull_tui.hub.sql import identifiers, times
 from hull_tui.hub.sql.literals import listed, unnested
-from hull_tui.hub.sql.placeholders import is_placeholder_id
+from hull_tui.hub.sql.placeholders import is_placeholder_id, placeholder_ids
+from hull_tui.hub.store.claims import IDENTIFIERS
 from hull_tui.hub.store.commits import Commit
 from hull_tui.hub.store.erased import is_blocked
 from hull_tui.hub.store.schema import ACCOUNTS, USERS, Entity, items_of
 from hull_tui.hub.store.session import Session
-from hull_tui.hub.stream_merge.items import Event, Item, ProfileRef, Reject
+from hull_tui.hub.stream_merge.items import Item, ProfileRef, Reject
 from hull_tui.messages import Message
 from hull_tui.spool import Kind
+
+# An id that cleaning leaves as it is: visible ASCII, and not shaped like a UUID with capitals or braces.
+_TIDY_ID = re.compile(r"[!-@\[-z]+|[!-z]{1,35}|[!-z]{37,}")
 
 
 def clean(
@@ -23,6 +30,7 @@ def clean(
     reject: Reject,
     log: Callable[[str, Message], None],
 ) -> list[Item]:
+    """Clean copies of the items that can be used."""
     session = commit.session
     of_users, of_accounts = (
         rules.IdentifierCleaner(each, commit.writer.system, extra_placeholders) for each in (USERS, ACCOUNTS)
@@ -35,16 +43,14 @@ def clean(
             fault = f"An id comes with {many}, so it is ignored beside one."
             log("warning", Message("crowded_id", fault, "add_placeholder"))
     tracked = [item.event for item in items if item.event]
-    names = _mapped(session, identifiers.trimmed, (event.name for event in tracked))
-    event_ids = _mapped(session, _clean_id, (event.event_id for event in tracked))
-    ids = _mapped(
-        session, lambda text: _clean_id(text, extra_placeholders), (item.alias or item.unalias for item in items)
-    )
-    moments = instants(session, (event.created_at or event.sent_at for event in tracked))
+    names = _mapped(session, identifiers.trimmed, {event.name for event in tracked})
+    event_ids = _clean_ids(session, {event.event_id for event in tracked})
+    ids = _clean_ids(session, {item.alias or item.unalias for item in items}, extra_placeholders)
+    moments = instants(session, {event.created_at or event.sent_at for event in tracked})
 
     def cleaned(item: Item) -> Item | str:
         user, account = users.get(item.user), accounts.get(item.account)
-        if item.user in erased:
+        if erased and item.user in erased:
             return "the user was erased"
         if item.user and not user and not (item.subject == "accounts" and account):
             return f"no usable {rules.any_identifier(USERS)}"
@@ -58,11 +64,13 @@ def clean(
                 return rules.NO_EVENT_NAME
             if event.created_at and not moment:
                 return f"created_at {times.NOT_A_TIME}"
-            event = Event(name, event_ids.get(event.event_id), moment or item.position.received, *event[3:])
+            event = replace(
+                event, name=name, event_id=event_ids.get(event.event_id), created_at=moment or item.received
+            )
         if (item.user and not user) or (item.account and not account):
             reject(item, f"the link, as the {'account' if user else 'user'} has no usable identifier")
         alias, unalias = ids.get(item.alias), ids.get(item.unalias)
-        return Item(item.position, user, account, item.subject, item.create, item.traits, event, alias, unalias)
+        return replace(item, user=user, account=account, event=event, alias=alias, unalias=unalias)
 
     kept = []
     for item in items:
@@ -91,13 +99,25 @@ def _drop_overused_ids(session: Session, entity: Entity, claims: dict[ProfileRef
     overused |= contacts.keys() & session.column(f"SELECT external_id FROM {entity.table} WHERE {full}")
     for sent, claim in claims.items():
         if claim.external_id in overused and claim.contact:
-            claims[sent] = claim._replace(external_id=None)
+            claims[sent] = replace(claim, external_id=None)
     return bool(overused)
 
 
-def _clean_id(text: str, extra_placeholders: Sequence[str] = ()) -> str:
-    value = identifiers.opaque_id(text, Kind.TEXT)
-    return f"CASE WHEN NOT {is_placeholder_id(f'({value})', Kind.TEXT, extra_placeholders)} THEN {value} END"
+def _tidy_ids(texts: Iterable[str | None], extra_placeholders: Sequence[str], prefix: str = "") -> set[str]:
+    """Those that are clean as they come. Most are, and this costs a fraction of their trip through SQL."""
+    void, is_tidy = placeholder_ids(extra_placeholders, prefix), _TIDY_ID.fullmatch
+    return {text for text in texts if text and is_tidy(text) and text.lower() not in void}
+
+
+def _clean_ids(
+    session: Session, texts: set[str | None], extra_placeholders: Sequence[str] = ()
+) -> dict[str | None, str | None]:
+    def clean_id(text: str) -> str:
+        value = identifiers.opaque_id(text, Kind.TEXT)
+        return f"CASE WHEN NOT {is_placeholder_id(f'({value})', Kind.TEXT, extra_placeholders)} THEN {value} END"
+
+    tidy = _tidy_ids(texts, extra_placeholders)
+    return _mapped(session, clean_id, texts - tidy) | {text: text for text in tidy}
 
 
 def _mapped(session: Session, sql: Callable[[str], str], texts: Iterable[str | None]) -> dict[str | None, str | None]:
@@ -110,18 +130,37 @@ def _claims(
     session: Session, claims: set[ProfileRef], cleaner: rules.IdentifierCleaner
 ) -> tuple[dict[ProfileRef | None, ProfileRef], set[ProfileRef]]:
     """Clean the claims. Returns the clean form of those that have one, and those that are about erased people."""
-    found: dict[ProfileRef | None, ProfileRef] = {claim: claim for claim in claims if claim.hull_id is not None}
+    found: dict[ProfileRef | None, ProfileRef] = {}
+    sent_ids = [claim.external_id for claim in claims] + [claim.anonymous_id for claim in claims]
+    prefix, untidy = cleaner.prefix, []
+    tidy = {None, *_tidy_ids(sent_ids, cleaner.extra_placeholders, prefix)}
+    for claim in claims:
+        if claim.contact or claim.external_id not in tidy or claim.anonymous_id not in tidy:
+            untidy.append(claim)
+        else:
+            found[claim] = (
+                replace(claim, external_id=prefix + claim.external_id) if prefix and claim.external_id else claim
+            )
     erased: set[ProfileRef] = set()
-    if not (raw := [claim for claim in claims if claim.hull_id is None]):
-        return found, erased
-    rows = listed(((n, *claim[:3]) for n, claim in enumerate(raw)), n="BIGINT", e="VARCHAR", c="VARCHAR", a="VARCHAR")
-    columns = {name: (name[0], Kind.TEXT) for name in ProfileRef._fields[:3]}
-    session.table("sent_claims", f"FROM {cleaner.clean_plain(f'({rows})', columns)}")
-    source = cleaner.clean_unusual(session, "sent_claims") or "sent_claims"
-    gone = is_blocked(session, cleaner.entity, columns, cleaner.prefix)
-    for n, is_gone, *values in session.run(f"SELECT n, {gone}, {', '.join(columns)} FROM {source}"):
-        if is_gone:
-            erased.add(raw[n])
-        elif any(values):
-            found[raw[n]] = ProfileRef(*values)
+    gone = is_blocked(session, cleaner.entity, IDENTIFIERS, prefix)
+    if gone != "false" and (sent := list(found)):
+        names = "n, e AS external_id, c AS contact, a AS anonymous_id, c AS contact_as_sent"
+        blocked = f"SELECT n FROM (SELECT {names} FROM {_rows(found.values())}) WHERE {gone}"
+        erased = {sent[n] for n in session.column(blocked)}
+    if untidy:
+        columns = {name: (name[0], Kind.TEXT) for name in IDENTIFIERS}
+        session.table("sent_claims", f"FROM {cleaner.clean_plain(_rows(untidy), columns)}")
+        source = cleaner.clean_unusual(session, "sent_claims") or "sent_claims"
+        for n, is_gone, *values in session.run(f"SELECT n, {gone}, {', '.join(columns)} FROM {source}"):
+            if is_gone:
+                erased.add(untidy[n])
+            elif any(values):
+                found[untidy[n]] = ProfileRef(*values)
+    for claim in erased:
+        found.pop(claim, None)
     return found, erased
+
+
+def _rows(claims: Iterable[ProfileRef]) -> str:
+    rows = [(n, claim.external_id, claim.contact, claim.anonymous_id) for n, claim in enumerate(claims)]
+    return f"({listed(rows, n='BIGINT', e='VARCHAR', c='VARCHAR', a='VARCHAR')})"

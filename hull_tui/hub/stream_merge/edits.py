@@ -6,7 +6,7 @@ from typing import Any
 
 from hull_tui.hub.identity.identifiers import IdentifierWriter
 from hull_tui.hub.sql.casts import cast
-from hull_tui.hub.sql.literals import listed, unnested
+from hull_tui.hub.sql.literals import unnested
 from hull_tui.hub.sql.values import TEXT, as_text
 from hull_tui.hub.store import claims
 from hull_tui.hub.store.commits import Commit, highest_id
@@ -28,6 +28,7 @@ class ProfileEdits:
         self._commit = commit
         self.entity = entity
         self._attributes = attributes
+        self._columns = {name: each.column for name, each in attributes.items()}
         self._reject = reject
         self._values: dict[int, dict[str, Any]] = defaultdict(dict)
         self._given: dict[int, dict[str, Any]] = defaultdict(dict)
@@ -36,7 +37,7 @@ class ProfileEdits:
         """Fetch the built-in fields, and the attributes that the items build on."""
         if not (stored := [each for each in ids if each <= self.highest]):
             return
-        traits = (trait for item in items if item.subject == self.entity.name for trait in item.traits)
+        traits = [trait for item in items if item.subject == self.entity.name for trait in item.traits]
         needed = [self._attributes[name] for name in {trait.name for trait in traits if trait.operation != "set"}]
         for part in parts_of(self.entity, self._attributes):
             columns = {} if part.number else {name: name for name in self.entity.fields}
@@ -79,12 +80,17 @@ class ProfileEdits:
                 self._reject(item, "that anonymous_id is the user's only identifier")
 
     def apply_traits(self, hull_id: int, item: Item) -> None:
+        values = self._values[hull_id]
+        given: dict[str, str | None] = {}
         for trait in item.traits:
-            column = self._attributes[trait.name].column
+            column = self._columns[trait.name]
             if trait.operation == "inc":
-                self._add(hull_id, item, trait)
-            elif trait.operation == "set" or self.get(hull_id, column) is None:
-                self.put(hull_id, column, trait.text)
+                if total := self._sum(values.get(column), item, trait):
+                    values[column] = given[column] = total
+            elif trait.operation == "set" or values.get(column) is None:
+                values[column] = given[column] = trait.text
+        if given:
+            self._given[hull_id].update(given)
 
     def write(self) -> None:
         commit, session = self._commit, self._commit.session
@@ -114,23 +120,30 @@ class ProfileEdits:
         unclaimed = f"FROM {held} ANTI JOIN (FROM {written} WHERE until IS NULL) USING (hull_id, value)"
         claims.add(commit, entity.name, "anonymous_id", unclaimed)
 
-    def _add(self, hull_id: int, item: Item, trait: Trait) -> None:
-        attribute = self._attributes[trait.name]
-        total = numbers.added(self.get(hull_id, attribute.column) or "0", trait.text or "0")
-        is_float = attribute.type.kind is Kind.FLOAT
-        if isfinite(float(total)) if is_float else numbers.holds(attribute.type, total):
-            self.put(hull_id, attribute.column, repr(float(total)) if is_float else total)
-            return
+    def _sum(self, before: str | None, item: Item, trait: Trait) -> str | None:
+        """The value after an inc, or None if its attribute cannot hold that."""
+        target = self._attributes[trait.name].type
+        total = numbers.added(before or "0", trait.text or "0")
+        is_float = target.kind is Kind.FLOAT
+        if isfinite(float(total)) if is_float else numbers.holds(target, total):
+            return repr(float(total)) if is_float else total
         self._reject(item, f"the value of {trait.name}: no type of number holds the sum exactly")
         if not is_float:
             self._sums.add((self.entity.name, trait.name, total))
+        return None
 
     def _write_part(self, part: Part, columns: list[str]) -> None:
         types = {each.column: each.type for each in self._attributes.values() if each.part == part.number}
-        fields = {"hull_id": "BIGINT"}
-        selected, changes = ["hull_id"], {}
+        rows = self._given
+        if part.number:
+            rows = {hull_id: given for hull_id, given in rows.items() if not given.keys().isdisjoint(columns)}
+        sent, selected, changes = [f"{unnested(rows, 'BIGINT')} AS hull_id"], ["hull_id"], {}
         for column in columns:
-            fields |= {f"{column}_given": "BOOLEAN", f"{column}_raw": self.entity.fields.get(column, "VARCHAR")}
+            raw_type = self.entity.fields.get(column, "VARCHAR")
+            sent += [
+                f"{unnested([column in given for given in rows.values()], 'BOOLEAN')} AS {column}_given",
+                f"{unnested([given.get(column) for given in rows.values()], raw_type)} AS {column}_raw",
+            ]
             value = cast(f"{column}_raw", TEXT, types[column]) if column in types else f"{column}_raw"
             selected += [f"{column}_given", f"{value} AS {column}"]
             changes[column] = value_change(self._commit, column, given=f"{column}_given")
@@ -138,10 +151,5 @@ class ProfileEdits:
             changes |= {
                 name: each for name, each in self.identifiers.changes().items() if name != "contact" or name in columns
             }
-        rows = [
-            (hull_id, *(cell for column in columns for cell in (column in given, given.get(column))))
-            for hull_id, given in self._given.items()
-            if not part.number or not given.keys().isdisjoint(columns)
-        ]
-        self._commit.session.table("incoming", f"SELECT {', '.join(selected)} FROM ({listed(rows, **fields)})")
+        self._commit.session.table("incoming", f"SELECT {', '.join(selected)} FROM (SELECT {', '.join(sent)})")
         write_part(self._commit, part, changes, self.highest, ids="incoming")

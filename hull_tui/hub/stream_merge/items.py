@@ -1,14 +1,21 @@
-"""Items: the calls that the stream merge applies. These are tuples, since thousands are made each second."""
+"""Items: the calls that the stream merge applies.
+
+They are msgspec's structs, which are made, hashed and read from JSON in C. The inbox keeps each as a list of its
+fields, so a new field goes last, with a default.
+"""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from hull_tui.spool import Kind
 
 Key = tuple[str, str | int]  # an identifier's name and value
 
 
-class ProfileRef(NamedTuple):
+class ProfileRef(Struct, array_like=True, frozen=True, gc=False):
     """The identifiers by which an item names a profile: a hull_id alone, or any of the others."""
 
     external_id: str | None = None
@@ -19,21 +26,21 @@ class ProfileRef(NamedTuple):
     @property
     def keys(self) -> list[Key]:
         """The identifiers that are given, strongest first."""
-        return [(name, value) for name, value in zip(self._fields, self, strict=True) if value is not None]
+        return [key for key in zip(self.__struct_fields__, astuple(self), strict=True) if key[1] is not None]
 
     @property
     def is_named(self) -> bool:
         return bool(self.external_id or self.contact)
 
 
-class Trait(NamedTuple):
+class Trait(Struct, array_like=True, frozen=True, gc=False):
     name: str
     operation: str  # set, setIfNull or inc
     kind: Kind
     text: str | None  # None clears; a number is in plain digits
 
 
-class Event(NamedTuple):
+class Event(Struct, array_like=True, frozen=True, gc=False):
     name: str
     event_id: str | None
     created_at: str | None
@@ -49,8 +56,10 @@ class InboxPosition(NamedTuple):
     number: int  # within the batch, from 1
 
 
-class Item(NamedTuple):
-    position: InboxPosition
+class Item(Struct, array_like=True, gc=False):
+    """One call. A merge that is tried again starts from the same items, so it changes only its own copies."""
+
+    number: int  # within the batch, from 1
     user: ProfileRef | None
     account: ProfileRef | None  # with a user too, they are linked
     subject: Literal["users", "accounts"]  # whose traits these are
@@ -59,9 +68,18 @@ class Item(NamedTuple):
     event: Event | None = None
     alias: str | None = None
     unalias: str | None = None
+    batch: int = 0  # these two are known once it is in the inbox
+    received: str = ""
+
+    @property
+    def position(self) -> InboxPosition:
+        return InboxPosition(self.batch, self.received, self.number)
 
     def claim(self, entity: str) -> ProfileRef | None:
         return self.user if entity == "users" else self.account
+
+    def set_claim(self, entity: str, claim: ProfileRef) -> None:
+        setattr(self, "user" if entity == "users" else "account", claim)
 
 
 Sums = set[tuple[str, str, str]]  # entity, attribute and digits of each sum that its attribute had no room for

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from hull_tui.hub.identity.events import pair_by_id, write_events
 from hull_tui.hub.sql.literals import listed
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
@@ -73,9 +75,9 @@ def merge_items(
 
 def _apply(commit: Commit, items: list[Item], sums: Sums, report: MergeReport) -> bool:
     """Apply cleaned items, pass by pass. Returns whether it added to `sums`."""
-    attributes = {}
-    for name, entity in ENTITIES.items():
-        items, attributes[name] = type_traits(commit, entity, items, sums, report.reject, report.log)
+    attributes = {
+        name: type_traits(commit, each, items, sums, report.reject, report.log) for name, each in ENTITIES.items()
+    }
     known = len(sums)
     for of_pass in split_into_passes(commit.session, items):
         _apply_pass(commit, of_pass, attributes, sums, report)
@@ -94,35 +96,38 @@ def _apply_pass(
         return ProfileEdits(commit.as_writer(writer(duplicate)), entity, attributes[entity.name], sums, report.reject)
 
     def by_duplicate(
-        first: ProfileEdits, routes: dict[int, Route], more: Iterable[int] = ()
+        first: ProfileEdits, routes: dict[int, Route], reading: list[int], more: Iterable[int] = ()
     ) -> dict[int, ProfileEdits]:
         edits = {0: first} | {
             n: edits_of(first.entity, n) for n in sorted({each.duplicate for each in routes.values()} - {0})
         }
         for each in edits.values():
-            each.read({*(route.hull_id for route in routes.values()), *more}, items)
+            each.read(
+                {*(routes[index].hull_id for index in reading if index in routes), *more},
+                [items[index] for index in reading],
+            )
         return edits
 
     # Accounts get their identifiers first, as routing the users takes the same temporary tables.
     to_accounts = route(commit, ACCOUNTS, items, identities := edits_of(ACCOUNTS), [])
     identities.write()
     to_users = route(commit, USERS, items, users := edits_of(USERS), merges)
-    of_users = by_duplicate(users, to_users)
-    theirs = {
-        users.get(to_users[n].hull_id, "account_id") for n, item in enumerate(items) if not item.claim(item.subject)
-    }
-    of_accounts = by_duplicate(edits_of(ACCOUNTS), to_accounts, theirs - {None})
+    of_users = by_duplicate(users, to_users, [index for index in to_users if _reads_its_user(items[index])])
+    through_user = [index for index, item in enumerate(items) if item.subject == "accounts" and not item.account]
+    theirs = {users.get(to_users[index].hull_id, "account_id") for index in through_user}
+    of_accounts = by_duplicate(edits_of(ACCOUNTS), to_accounts, [*to_accounts, *through_user], theirs - {None})
 
     tracked: list[Tracked] = []
     for index, item in enumerate(items):
-        account, second = to_accounts.get(index, (None, 0))
+        account, second = (found.hull_id, found.duplicate) if (found := to_accounts.get(index)) else (None, 0)
         if item.user:
-            user, duplicate = to_users[index]
+            user, duplicate = to_users[index].hull_id, to_users[index].duplicate
             if item.user.anonymous_id:
                 users.add_anonymous_id(user, item.user.anonymous_id)
             if account:
                 of_users[duplicate].put(user, "account_id", account)
-            account = account or users.get(user, "account_id")
+            elif item.subject == "accounts":
+                account = users.get(user, "account_id")
             if item.alias:
                 users.alias(user, item.alias)
             elif item.unalias:
@@ -131,7 +136,8 @@ def _apply_pass(
                 address = None if item.user.external_id else item.user.contact
                 tracked.append(((user, writer(duplicate).id if duplicate else commit.writer.id), address, item.event))
         if item.subject == "users":
-            of_users[duplicate].apply_traits(user, item)
+            if item.traits:
+                of_users[duplicate].apply_traits(user, item)
         elif account:
             of_accounts[second].apply_traits(account, item)
         else:
@@ -142,13 +148,20 @@ def _apply_pass(
         _track(commit, tracked)
 
 
+def _reads_its_user(item: Item) -> bool:
+    """Whether what the item does depends on the stored values of its user. A plain `set` or an event does not."""
+    if item.subject == "accounts" or item.alias or item.unalias or (item.user and item.user.anonymous_id):
+        return True
+    return bool(item.traits) and any(trait.operation != "set" for trait in item.traits)
+
+
 def _track(commit: Commit, tracked: list[Tracked]) -> None:
     distinct: dict[object, Tracked] = {}
     for number, (owner, address, event) in enumerate(tracked):
         key = (owner, event.name, event.event_id) if event.event_id else number
         if key in distinct:
             first = distinct[key][2]
-            event = first._replace(created_at=event.created_at, properties=first.properties | event.properties)
+            event = replace(first, created_at=event.created_at, properties=first.properties | event.properties)
         distinct[key] = (owner, address, event)
     name = commit.origin.connector
     rows = [

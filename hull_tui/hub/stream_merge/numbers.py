@@ -17,7 +17,11 @@ def plain(number: Decimal) -> str:
 
 
 def kind_of(digits: str) -> Kind:
-    return Kind.INTEGER if "." not in digits and -(2**63) <= int(digits) < 2**63 else Kind.DECIMAL
+    return Kind.INTEGER if _is_integer(digits) else Kind.DECIMAL
+
+
+def _is_integer(digits: str) -> bool:
+    return "." not in digits and (len(digits) < 19 or -(2**63) <= int(digits) < 2**63)
 
 
 def from_truth(text: str) -> str:
@@ -25,15 +29,17 @@ def from_truth(text: str) -> str:
 
 
 def added(one: str, other: str) -> str:
+    if one.isdecimal() and other.isdecimal():
+        return str(int(one) + int(other))
     return plain(_EXACT.add(Decimal(from_truth(one)), Decimal(other)))
 
 
 def holds(target: ValueType, digits: str) -> bool:
     """Whether a type of number, as it is, has room for this one."""
+    if target.kind is Kind.INTEGER:
+        return _is_integer(digits)
     if target.kind is Kind.BOOLEAN:
         return digits in ("0", "1")
-    if target.kind is Kind.INTEGER:
-        return kind_of(digits) is Kind.INTEGER
     if target.kind is Kind.FLOAT:
         return Decimal(repr(float(digits))) == Decimal(digits)
     before, _, after = digits.lstrip("-").partition(".")

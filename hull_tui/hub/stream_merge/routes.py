@@ -1,6 +1,7 @@
 """Finding the profiles that the items of one pass are about, and merging those that turn out to be one."""
 
-from typing import NamedTuple
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hull_tui.hub.identity.identifiers import IdentifierWriter
 from hull_tui.hub.identity.merges import merge
@@ -19,7 +20,7 @@ ProfilesByKey = dict[Key, list[StoredProfile]]
 Merges = list[tuple[int, int]]  # loser and survivor
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True, gc=False):
     hull_id: int
     duplicate: int  # above 0 if it came under a second id of one system
 
@@ -36,7 +37,8 @@ def look_up(commit: Commit, items: list[Item], reject: Reject) -> tuple[list[Ite
         if not needs_lookup(item):
             kept.append(item)
             continue
-        found = item._replace(
+        found = replace(
+            item,
             user=_found(item.user, users, item.create, system),
             account=_found(item.account, accounts, item.create, system),
         )
@@ -54,15 +56,17 @@ def look_up(commit: Commit, items: list[Item], reject: Reject) -> tuple[list[Ite
 def route(commit: Commit, entity: Entity, items: list[Item], edits: ProfileEdits, merges: Merges) -> dict[int, Route]:
     """Route each item that names such a profile, by its index. `edits` gets the new identifiers."""
     rows: list[tuple[int, int, str | None, str | None, str | None]] = []
-    own_rows = {}
+    own_rows, borrowed = {}, []
     for index, item in enumerate(items):
-        if claim := item.claim(entity.name):
+        if claim := item.user if entity is USERS else item.account:
             # An event only fills an empty email.
             writer = commit.writer
             if item.event and claim.contact:
                 writer = commit.writers.named(commit.origin.connector, "events")
-            own_rows[index] = len(rows) + 1
-            rows.append((len(rows) + 1, writer.id, *claim[:3]))
+            own_rows[index] = row = len(rows) + 1
+            rows.append((row, writer.id, claim.external_id, claim.contact, claim.anonymous_id))
+            if claim.hull_id:
+                borrowed.append(row)
             if item.alias and entity is USERS and claim.is_named:
                 rows.append((len(rows) + 1, writer.id, claim.external_id, claim.contact, item.alias))
     if not rows:
@@ -72,9 +76,7 @@ def route(commit: Commit, entity: Entity, items: list[Item], edits: ProfileEdits
     named = RowsToRoute("named", entity, edits.highest)
     resolve(commit, named)
     # One that named a hull_id has not supplied the identifier that stands in for that here.
-    if borrowed := [
-        row for index, row in own_rows.items() if (claim := items[index].claim(entity.name)) and claim.hull_id
-    ]:
+    if borrowed:
         session.run(f"UPDATE routes SET is_repeat = true WHERE row IN (SELECT {unnested(borrowed, 'BIGINT')})")
     if merges:
         session.run(
@@ -86,12 +88,11 @@ def route(commit: Commit, entity: Entity, items: list[Item], edits: ProfileEdits
         unseen = f"SELECT 'merge:' || hull_id FROM store.history WHERE {born}"
         session.run(f"DELETE FROM store.events WHERE created_seq = {commit.seq} AND event_id IN ({unseen})")
     found = session.run("SELECT row, hull_id, writer, known FROM routes")
-    routes = {row: Route(hull_id, commit.writers.all[writer].duplicate) for row, hull_id, writer, _ in found}
-    known = {row for row, *_, is_known in found if is_known}
+    duplicates = [each.duplicate for each in commit.writers.all]
+    routes = {row: Route(hull_id, duplicates[writer]) for row, hull_id, writer, _ in found}
     edits.identifiers = IdentifierWriter(commit, named)
-    for row, _, external_id, contact, _ in rows:
-        if row not in known:
-            edits.identify(routes[row].hull_id, external_id, contact)
+    for row in sorted([row for row, _, _, is_known in found if not is_known]):
+        edits.identify(routes[row].hull_id, *rows[row - 1][2:4])
     return {index: routes[row] for index, row in own_rows.items()}
 
 
@@ -102,7 +103,7 @@ def _found(claim: ProfileRef | None, stored: ProfilesByKey, create: bool, system
     strongest, *weaker = claim.keys
     if claim.hull_id is not None:
         living = (profile for profile in stored.get(strongest, ()) if profile.claim.keys)
-        return next((profile.claim._replace(hull_id=profile.hull_id) for profile in living), None)
+        return next((replace(profile.claim, hull_id=profile.hull_id) for profile in living), None)
     # A profile that has nothing better than one of the weaker identifiers would gain the stronger.
     gains = any(profile.keys[0][0] == key[0] for key in weaker for profile in stored.get(key, ()))
     alike = [each for each in stored.get(("contact", claim.contact or ""), ()) if each.contact == claim.contact]
@@ -116,11 +117,11 @@ def _aliased(item: Item, stored: ProfilesByKey, merges: Merges) -> Item:
     ids = (item.user.anonymous_id, item.alias)
     own, other = (next(iter(stored.get(("anonymous_id", each), ())), None) for each in ids)
     if own and own.claim.is_named:
-        return item._replace(user=own.claim)
+        return replace(item, user=own.claim)
     if other and other.claim.is_named:
-        return item._replace(user=other.claim, alias=ids[0])
+        return replace(item, user=other.claim, alias=ids[0])
     if own and other and own != other:
         merges.append((max(own.hull_id, other.hull_id), min(own.hull_id, other.hull_id)))
     if other and (not own or other.hull_id < own.hull_id):
-        return item._replace(user=ProfileRef(anonymous_id=ids[1]), alias=ids[0])
+        return replace(item, user=ProfileRef(anonymous_id=ids[1]), alias=ids[0])
     return item

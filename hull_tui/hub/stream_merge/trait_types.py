@@ -25,16 +25,15 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 TypedTraits = dict[Trait, Trait | str]  # each as its attribute takes it, or why it cannot
 
 
-def type_traits(
-    commit: Commit, entity: Entity, items: list[Item], sums: Sums, reject: Reject, log: Log
-) -> tuple[list[Item], Attributes]:
+def type_traits(commit: Commit, entity: Entity, items: list[Item], sums: Sums, reject: Reject, log: Log) -> Attributes:
     """Add or widen attributes for the traits and the known `sums` of incs, and drop the traits that none can hold."""
     session = commit.session
     attributes = attributes_of(session, entity)
     computed = computed_names(session, entity, attributes)
     arriving: dict[str, list[Trait]] = defaultdict(list)
     typed: TypedTraits = {}
-    for trait in dict.fromkeys(trait for item in items if item.subject == entity.name for trait in item.traits):
+    giving = [item for item in items if item.traits and item.subject == entity.name]
+    for trait in dict.fromkeys([trait for item in giving for trait in item.traits]):
         if trait.name in computed:
             typed[trait] = f"it is computed by {computed[trait.name]}"
         elif trait.text is not None:
@@ -55,16 +54,18 @@ def type_traits(
     if changes:
         attributes = add_or_widen(commit, entity, changes, False, log)
 
-    def with_types(item: Item) -> Item:
+    def with_types(item: Item) -> list[Trait]:
         kept = []
         for trait in item.traits:
             if isinstance(result := typed.get(trait, trait), str):
                 reject(item, f"the value of {trait.name}: {result}")
             elif trait.name in attributes:
                 kept.append(result)
-        return item if kept == item.traits else item._replace(traits=kept)
+        return kept
 
-    return [with_types(item) if item.subject == entity.name and item.traits else item for item in items], attributes
+    for item in giving:
+        item.traits = with_types(item)
+    return attributes
 
 
 def _choose_type(

@@ -20,8 +20,8 @@ from hull_tui.hub.stream_merge.merge import ItemSource, MergeReport, merge_items
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Incoming
 
-_MOST_ITEMS = 25_000  # in one commit
-_MOST_BYTES = 8_000_000
+_MOST_ITEMS = 50_000  # in one commit
+_MOST_BYTES = 16_000_000
 _NOT_THE_ITEMS = (
     duckdb.IOException,
     duckdb.FatalException,
@@ -31,7 +31,7 @@ _NOT_THE_ITEMS = (
     MemoryError,
     HullError,
 )
-_HARMLESS = Item(InboxPosition(0, "", 0), ProfileRef("anyone"), None, "users", True, [])
+_HARMLESS = Item(0, ProfileRef("anyone"), None, "users", True, [])
 
 
 def drain(journal: Journal, hub: Hub, cancel: Cancel) -> None:

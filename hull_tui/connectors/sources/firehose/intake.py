@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 from hull_tui.connectors.sources.firehose.exact_json import RefusedError
 from hull_tui.connectors.sources.firehose.hull_parser import parse
@@ -11,7 +10,7 @@ from hull_tui.connectors.sources.firehose.inbox_format import as_stored
 from hull_tui.connectors.sources.firehose.item_fields import Rejects
 from hull_tui.connectors.sources.firehose.sender_warnings import complain, log_rejects
 from hull_tui.connectors.sources.firehose.senders import Sender
-from hull_tui.connectors.sources.firehose.tokens import verified_claims
+from hull_tui.connectors.sources.firehose.tokens import TokenVerifier
 from hull_tui.hub.stream_merge.items import Item
 from hull_tui.journal import Journal
 
@@ -25,7 +24,7 @@ def accept(journal: Journal, sender: Sender, body: bytes) -> None:
         journal.traffic.add(sender.revision.name, calls=1)
         return
     with reading_batch(journal, sender):
-        items, rejects = parse(body, cache(lambda token: verified_claims(token, sender.id, sender.secret)))
+        items, rejects = parse(body, TokenVerifier(sender.id, sender.secret).claims)
     store(journal, sender, items, rejects, digest)
 
 
@@ -43,9 +42,9 @@ def reading_batch(journal: Journal, sender: Sender) -> Iterator[None]:
 
 def store(journal: Journal, sender: Sender, items: list[Item], rejects: Rejects, digest: bytes | None = None) -> None:
     """Add a batch to the inbox, unless its `digest` is a recent one's."""
-    name = sender.revision.name
+    name, text = sender.revision.name, as_stored(items)
     with journal.transaction():
-        batch = journal.inbox.add(name, sender.revision.number, digest, [as_stored(item) for item in items])
+        batch = journal.inbox.add(name, sender.revision.number, digest, len(items), text)
         journal.traffic.add(name, len(items) if batch else 0, calls=1)
         if batch:
             log_rejects(journal, name, ((batch, number, reason) for number, reason in rejects))

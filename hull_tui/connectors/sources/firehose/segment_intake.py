@@ -6,7 +6,10 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, cast
+
+from msgspec.structs import replace
 
 from hull_tui.connectors.sources.firehose.exact_json import RefusedError
 from hull_tui.connectors.sources.firehose.intake import reading_batch, store
@@ -18,7 +21,7 @@ from hull_tui.connectors.sources.firehose.senders import Sender
 from hull_tui.hub.sql.placeholders import stands_for_nobody
 from hull_tui.hub.stream_merge.items import Item, ProfileRef
 from hull_tui.journal import Journal
-from hull_tui.journal.recent_messages import Subject
+from hull_tui.journal.recent_messages import Subject, TraitTimes
 from hull_tui.settings.model import Incoming
 from hull_tui.spellings import clean_email, clean_id
 
@@ -65,7 +68,7 @@ def accept_messages(journal: Journal, sender: Sender, request: SegmentRequest) -
     news = _News(journal, sender, journal.revisions.limits().extra_placeholders)
     with journal.transaction():
         journal.recent_messages.prune()
-        store(journal, sender, [item for message in messages if (item := news.of(message))], rejects)
+        store(journal, sender, news.of(messages), rejects)
         if news.overtaken:
             note = f"Values left out, as later messages had already set them: {news.overtaken:,}."
             complain(journal, sender.revision.name, [note], "info")
@@ -76,37 +79,47 @@ class _News:
 
     def __init__(self, journal: Journal, sender: Sender, placeholders: Sequence[str]) -> None:
         self.overtaken = 0
+        self._times: dict[Subject, TraitTimes] = {}
+        self._changed: dict[Subject, TraitTimes] = {}
         self._recent, self._connector = journal.recent_messages, sender.id
         self._prefix, self._placeholders = cast(Incoming, sender.revision.settings).id_prefix, placeholders
 
-    def of(self, message: SegmentMessage) -> Item | None:
-        """Its item without what was overtaken, or None for a repeat."""
-        item = message.item
-        user, account = self._user(item.user), self._account(item.account)
+    def of(self, messages: list[SegmentMessage]) -> list[Item]:
+        """The items of those that are no repeats, without what was overtaken."""
+        about = [(each, self._user(each.item.user), self._account(each.item.account)) for each in messages]
         # One about nobody is rejected by the merge, and no erasure could find its trace here.
-        if message.id and (subject := user or account) and not self._recent.add(self._connector, message.id, subject):
-            return None
+        ids = [
+            (each.id, subject) if each.id and (subject := user or account) else None for each, user, account in about
+        ]
+        new = list(compress(about, self._recent.add(self._connector, ids)))
+        if setting := [each for each in new if not each[0].item.event]:
+            subjects = {subject for _, *both in setting for subject in both if subject}
+            self._times = self._recent.trait_times(self._connector, subjects)
+            for message, user, account in setting:
+                self._drop_overtaken(message, user, account)
+            self._recent.set_trait_times(self._connector, self._changed)
+        return [message.item for message, _, _ in new]
+
+    def _drop_overtaken(self, message: SegmentMessage, user: Subject | None, account: Subject | None) -> None:
+        item = message.item
         if user and account and self._overtaken(user, [_LINK], message):
-            item = item._replace(user=None)
+            item.user = None
         if (subject := user if item.subject == "users" else account) and (claim := item.claim(item.subject)):
             names = [trait.name for trait in item.traits]
             if claim.contact and subject[0] != "contact":
                 names.append(_CONTACT)
-            late = self._overtaken(subject, names, message)
-            item = item._replace(traits=[trait for trait in item.traits if trait.name not in late])
+            if late := self._overtaken(subject, names, message):
+                item.traits = [trait for trait in item.traits if trait.name not in late]
             if _CONTACT in late:
-                claim = claim._replace(contact=None)
-                item = item._replace(user=claim) if item.subject == "users" else item._replace(account=claim)
-        return item
+                item.set_claim(item.subject, replace(claim, contact=None))
 
     def _overtaken(self, subject: Subject, names: list[str], message: SegmentMessage) -> set[str]:
         """Those of the names that a later message has set. The others are remembered as set by this one."""
         if not names:
             return set()
-        times = self._recent.trait_times(self._connector, subject)
+        times = self._changed[subject] = self._times.setdefault(subject, {})
         late = {name for name in names if name in times and is_before(message.moment, times[name])}
         times |= {name: message.moment for name in names if name not in late}
-        self._recent.set_trait_times(self._connector, subject, times)
         self.overtaken += len(late)
         return late
 
@@ -122,7 +135,9 @@ class _News:
         return ("anonymous_id", anonymous_id) if self._is_usable(anonymous_id) else None
 
     def _account(self, claim: ProfileRef | None) -> Subject | None:
-        group_id = clean_id((claim and claim.external_id) or "")
+        if not claim:
+            return None
+        group_id = clean_id(claim.external_id or "")
         return ("account", self._prefix + group_id) if self._is_usable(group_id) else None
 
     def _is_usable(self, value: str) -> bool:

@@ -1,36 +1,39 @@
 """From a request of Segment's tracking API to items."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from hull_tui.connectors.sources.firehose.exact_json import MOST_BYTES, RefusedError
 from hull_tui.connectors.sources.firehose.item_fields import (
     BadItemError,
     Rejects,
+    add_traits,
     read_batch,
     read_each,
     read_identifier,
     read_json,
     read_object,
     read_properties,
-    with_traits,
 )
 from hull_tui.connectors.sources.firehose.sender_clock import SenderClock
 from hull_tui.hub.bulk_merge.columns import clean_name
 from hull_tui.hub.sql.placeholders import stands_for_nobody
-from hull_tui.hub.stream_merge.items import Event, InboxPosition, Item, ProfileRef
+from hull_tui.hub.stream_merge.items import Event, Item, ProfileRef
 from hull_tui.spellings import clean_id
 
 CALLS = ("identify", "track", "page", "screen", "group", "alias")
 
+_NOBODY = ProfileRef()
 _VIEWS = {"page": "Page Viewed", "screen": "Screen Viewed"}
 # Segment's own traits come in either spelling.
 _SPELLINGS = {"firstname": "first_name", "lastname": "last_name", "createdat": "created_at"}
 
 
-class SegmentMessage(NamedTuple):
+class SegmentMessage(Struct, gc=False):
     item: Item
     id: str | None
-    moment: list[float]  # see `SenderClock.moment`
+    moment: list[float]  # see `SenderClock.moment`; an event sets nothing, and has none
 
 
 def parse(call: str, request: Any, arrived: float) -> tuple[list[SegmentMessage], Rejects]:
@@ -42,7 +45,7 @@ def parse(call: str, request: Any, arrived: float) -> tuple[list[SegmentMessage]
     else:
         raise RefusedError(400, "The body must be an object.")
     clock = SenderClock.of(request.get("sentAt"), arrived)
-    messages, rejects = read_each(batch, lambda position, raw, faults: _message(position, raw, context, clock, faults))
+    messages, rejects = read_each(batch, lambda number, raw, faults: _message(number, raw, context, clock, faults))
     if call != "batch" and not messages:
         raise RefusedError(400, f"Cannot use the message: {rejects[0][1]}.")
     return messages, rejects
@@ -60,30 +63,29 @@ def _shared_context(request: dict[str, Any]) -> dict[str, Any]:
     return context
 
 
-def _message(
-    position: InboxPosition, raw: Any, context: dict[str, Any], clock: SenderClock, faults: list[str]
-) -> SegmentMessage:
+def _message(number: int, raw: Any, context: dict[str, Any], clock: SenderClock, faults: list[str]) -> SegmentMessage:
     raw = read_object(raw, "the message")
     if (call := raw.get("type")) not in CALLS:
         raise BadItemError(f"its type is none of {', '.join(CALLS)}")
     message_id = clean_id(_field(raw, "messageId") or "")
     known_as = message_id if message_id and not stands_for_nobody(message_id) else None
     user = ProfileRef(_field(raw, "userId"), None, _field(raw, "anonymousId"))
-    item = Item(position, user, None, "users", True, [])
+    item = Item(number, user, None, "users", True, [])
     if call == "identify":
-        item = with_traits(item, _traits(raw), faults)
+        add_traits(item, _traits(raw), faults)
     elif call == "group":
         account = ProfileRef(_required(raw, "groupId"))
-        item = Item(position, user if user.keys else None, account, "accounts", True, [])
-        item = with_traits(item, _traits(raw), faults)
+        item = Item(number, user if user != _NOBODY else None, account, "accounts", True, [])
+        add_traits(item, _traits(raw), faults)
     elif call == "alias":
         previous = _required(raw, "previousId")
-        item = item._replace(alias=previous if previous != user.external_id else None)
+        item.alias = previous if previous != user.external_id else None
     else:
-        item = item._replace(event=_event(raw, known_as, context, clock))
-    if item.user and not item.user.keys:
+        item.event = _event(raw, known_as, context, clock)
+    if item.user == _NOBODY:
         raise BadItemError("it has no userId or anonymousId")
-    return SegmentMessage(item, known_as, clock.moment(_timestamp(raw)))
+    timestamp = _timestamp(raw)
+    return SegmentMessage(item, known_as, [] if item.event else clock.moment(timestamp))
 
 
 def _traits(raw: dict[str, Any]) -> dict[str, Any]:
@@ -112,7 +114,8 @@ def _timestamp(raw: dict[str, Any]) -> str | None:
 
 def _object(raw: dict[str, Any], name: str) -> dict[str, Any]:
     """An empty list counts as an empty object, which is how PHP writes one."""
-    return {} if raw.get(name) == [] else read_object(raw.get(name), name)
+    value = raw.get(name)
+    return {} if value == [] else read_object(value, name)
 
 
 def _field(raw: dict[str, Any], name: str) -> str | None:

@@ -5,35 +5,57 @@ numeric ids as floats.
 """
 
 import base64
+import binascii
 import hmac
 import time
 from functools import lru_cache
 from typing import Any
 
-from hull_tui.connectors.sources.firehose.exact_json import Number, RefusedError, decoded
+from hull_tui.connectors.sources.firehose.exact_json import RefusedError, decoded, is_number
 
 _LEEWAY_SECONDS = 60  # for the sender's clock
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
-def verified_claims(token: str, connector_id: str, secret: bytes) -> dict[str, Any]:
-    try:
-        header, payload, signature = token.encode().split(b".")
-        wanted = base64.urlsafe_b64encode(hmac.digest(secret, header + b"." + payload, "sha256"))
+class TokenVerifier:
+    """Verifies the tokens of one request."""
+
+    def __init__(self, connector_id: str, secret: bytes) -> None:
+        self._connector_id = connector_id
+        # A copy of this is quicker than `hmac.digest`, which also gives up the interpreter's lock each time.
+        self._signer = hmac.new(secret, digestmod="sha256")
+        self._verified: dict[str, dict[str, Any]] = {}
+
+    def claims(self, token: str) -> dict[str, Any]:
+        if claims := self._verified.get(token):
+            return claims
+        try:
+            signed = self._signed_payload(token.encode())
+        except ValueError:
+            signed = None
+        if not isinstance(signed, dict):
+            raise RefusedError(401, "An item's token is not a JWT signed with this connector's secret, by HS256.")
+        if str(signed.get("iss")).lower() != self._connector_id:
+            raise RefusedError(401, "An item's token does not have this connector's id as its iss.")
+        if "exp" in signed or "nbf" in signed:
+            _check_times(signed)
+        self._verified[token] = signed
+        return signed
+
+    def _signed_payload(self, token: bytes) -> Any:
+        header, payload, signature = token.split(b".")
+        signer = self._signer.copy()
+        signer.update(header + b"." + payload)
+        wanted = base64.urlsafe_b64encode(signer.digest())
         is_signed = hmac.compare_digest(signature.rstrip(b"="), wanted.rstrip(b"=")) and _says_hs256(header)
-        claims = _read(payload) if is_signed else None
-    except ValueError:
-        claims = None
-    if not isinstance(claims, dict):
-        raise RefusedError(401, "An item's token is not a JWT signed with this connector's secret, by HS256.")
-    if str(claims.get("iss")).lower() != connector_id:
-        raise RefusedError(401, "An item's token does not have this connector's id as its iss.")
+        return _read(payload) if is_signed else None
+
+
+def _check_times(claims: dict[str, Any]) -> None:
     for name, sign, fault in (("exp", 1, "has expired"), ("nbf", -1, "is not valid yet")):
         limit = claims.get(name)
-        if limit is not None and (
-            not isinstance(limit, Number) or sign * (time.time() - float(limit.text)) > _LEEWAY_SECONDS
-        ):
+        if limit is not None and (not is_number(limit) or sign * (time.time() - float(str(limit))) > _LEEWAY_SECONDS):
             raise RefusedError(401, f"An item's token {fault}.")
-    return claims
 
 
 @lru_cache(maxsize=8)
@@ -43,4 +65,4 @@ def _says_hs256(header: bytes) -> bool:
 
 
 def _read(part: bytes) -> Any:
-    return decoded(base64.urlsafe_b64decode(part + b"=="))
+    return decoded(binascii.a2b_base64(part.translate(_FROM_URL_SAFE) + b"=="))

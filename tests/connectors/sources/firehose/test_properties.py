@@ -87,8 +87,8 @@ def test_json_comes_back_with_every_digit():
     for _ in range(2000):
         text = dumped(random_json(chance))
         assert json.loads(
-            exact_json.encoded(exact_json.decoded(text), lambda number: None), parse_float=Decimal
-        ) == json.loads(text, parse_float=Decimal)
+            exact_json.encoder(lambda number: None)(exact_json.decoded(text)), parse_float=Decimal
+        ) == json.loads(text.replace(rb'"\ud800"', rb'"\ufffd"'), parse_float=Decimal)
 
 
 @pytest.mark.parametrize("seed", range(2))
