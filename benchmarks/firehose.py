@@ -1,16 +1,19 @@
 """Items through a real `hull serve` into a hub of imported people, with the sender on the same machine."""
 
+import base64
 import bisect
 import http.client
+import json
 import random
 import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,6 +26,7 @@ RATE, SECONDS, IDLE_SECONDS = 5000, 20, 20
 BATCH, CONNECTIONS = 50, 4
 VISITS = 25  # of each batch's items add one to `visits`
 EVENTS = 21  # and these are events
+PAYMENTS = 30  # of each batch in Segment's format; the rest identify
 
 _visitors = count()
 
@@ -35,21 +39,26 @@ def sustained(source, results):
         hull = Hull(Path(name), connectors={"people": importer(source), "site": site})
         hull.timed("sync", "people")
         with closing(sqlite3.connect(Path(name, "workspace/journal.sqlite"), check_same_thread=False)) as journal:
-            _measure(hull, Load(journal, people))
+            _measure(hull, Load(journal, people), SegmentLoad(journal, people))
 
 
-def _measure(hull, load):
+def _measure(hull, load, segment):
     def serve():
         return hull_serve(hull.command, env=ENVIRONMENT | {"SITE_SECRET": SECRET})
 
     def check():
-        counted = hull.row("SELECT sum(visits), (SELECT count(*) FROM events WHERE event = 'Seen') FROM users")
-        expect_same(counted, [load.made * VISITS, load.made * EVENTS])
+        events = [f"(SELECT count(*) FROM events WHERE event = '{name}')" for name in ("Seen", "Paid")]
+        counted = hull.row(f"SELECT sum(visits), {', '.join(events)} FROM users")
+        expect_same(counted, [load.made * VISITS, load.made * EVENTS, segment.made * PAYMENTS])
 
     with serve() as (process, url):
-        for job, rate in ((f"offered {RATE:,} items a second", RATE), ("flat out", None)):
-            bodies, used = load.bodies(), _cpu_seconds(process)
-            seconds, delays = load.timed(url, bodies, rate)
+        for job, sender, rate in (
+            (f"offered {RATE:,} items a second", load, RATE),
+            ("flat out", load, None),
+            ("flat out in Segment's format", segment, None),
+        ):
+            bodies, used = sender.bodies(), _cpu_seconds(process)
+            seconds, delays = sender.timed(url, bodies, rate)
             items, used = len(bodies) * BATCH, _cpu_seconds(process) - used
             print(
                 f"firehose, {job}: {items / seconds:,.0f} items a second end to end, p99 from acknowledgement to"
@@ -72,6 +81,8 @@ def _measure(hull, load):
 
 
 class Load:
+    path = "/api/v1/firehose"
+
     def __init__(self, journal, people):
         self.made = 0
         self._journal = journal
@@ -80,9 +91,15 @@ class Load:
 
     def bodies(self, seconds=SECONDS):
         [(self._id,)] = self._journal.execute("SELECT id FROM connectors WHERE name = 'site'")
-        bodies = [body_of(self._id, self._batch()) for _ in range(RATE * seconds // BATCH)]
+        bodies = [self._body() for _ in range(RATE * seconds // BATCH)]
         self.made += len(bodies)
         return bodies
+
+    def _body(self):
+        return body_of(self._id, self._batch())
+
+    def _headers(self):
+        return headers_of(self._id)
 
     def _batch(self):
         """Traits and events of people from all over the hub, and two visitors who sign up."""
@@ -109,7 +126,7 @@ class Load:
             with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
                 for number in range(first, len(bodies), CONNECTIONS):
                     time.sleep(max(0, started + number * BATCH / rate - time.time()) if rate else 0)
-                    connection.request("POST", "/api/v1/firehose", bodies[number], headers_of(self._id))
+                    connection.request("POST", self.path, bodies[number], self._headers())
                     answer = connection.getresponse()
                     expect_same([answer.status], [200])
                     answer.read()
@@ -136,6 +153,39 @@ class Load:
                 time.sleep(0.02)
         delays = [looks[bisect.bisect(looks, (when,))][1] - when for when in sending.result().values()]
         return looks[-1][1] - started, sorted(delays)
+
+
+class SegmentLoad(Load):
+    """Messages as Segment's library for Python sends them: random ids, a context, and values that differ."""
+
+    path = "/v1/batch"
+
+    def _headers(self):
+        return {"Authorization": f"Basic {base64.b64encode(f'{SECRET}:'.encode()).decode()}"}
+
+    def _body(self):
+        pick = self._chance.randrange
+        messages = [
+            {"type": "track", "event": "Paid", "properties": {"sku": f"s{pick(1000)}", "amount": pick(10_000) / 100}}
+            for _ in range(PAYMENTS)
+        ]
+        for new in (self._uuid(), self._uuid()):
+            ids = {"userId": new, "anonymousId": self._uuid()}
+            messages.append({"type": "identify", "traits": {"email": f"{new}@example.org"}} | ids)
+        while len(messages) < BATCH:
+            messages.append({"type": "identify", "traits": {"seats": pick(200), "firstName": f"Name{pick(5000)}"}})
+        return json.dumps({"batch": [self._envelope() | each for each in messages]}).encode()
+
+    def _envelope(self):
+        return {
+            "userId": str(self._chance.randint(1, self._people)),
+            "messageId": self._uuid(),
+            "timestamp": datetime.now(UTC).isoformat(),
+            "context": {"library": {"name": "analytics-python", "version": "2.3.3"}},
+        }
+
+    def _uuid(self):
+        return str(uuid.UUID(int=self._chance.getrandbits(128)))
 
 
 def _cpu_seconds(process):

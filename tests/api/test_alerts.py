@@ -254,7 +254,7 @@ def test_only_the_newest_alerts_wait(space):
 @pytest.mark.parametrize("path", ["/api/v1/firehose", "/v1/batch"])
 def test_a_firehose_that_cannot_read_its_secret_has_failed_until_it_can(space, slack, monkeypatch, path):
     with closing((site := Site(space)).journal):
-        for status, trouble in ((401, "failed"), (401, "failed"), (200, None)):
+        for status, trouble in ((503, "failed"), (503, "failed"), (200, None)):
             if not trouble:
                 monkeypatch.setenv("SITE_SECRET", SECRET)
             with site.serving():

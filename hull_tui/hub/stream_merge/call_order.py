@@ -61,7 +61,8 @@ def _is_plain(item: Item) -> bool:
     """Whether the item names one user by external id alone. Most do, and need a group only if drawn into one."""
     user = item.user
     is_by_id = user is not None and not (user.contact or user.anonymous_id) and user.hull_id is None
-    return is_by_id and item.create and item.subject == "users" and not (item.account or item.alias or item.unalias)
+    does_more = item.account or item.alias or item.unalias or item.clears_contact
+    return is_by_id and item.create and item.subject == "users" and not does_more
 
 
 @dataclass(slots=True)
@@ -70,12 +71,14 @@ class _RelatedItems:
     current_pass: int = -1
     changed: bool = False  # this pass may change who has which identifier
     closed: bool = False
+    cleared: bool = False  # this pass ends by clearing a contact
     removed: set[Key] = field(default_factory=set)  # unaliased in this pass
     last: tuple[list[Key], bool] | None = None  # the keys and `create` of the item before
 
     def enter(self, number: int) -> None:
         if number > self.current_pass:
-            self.current_pass, self.changed, self.closed, self.removed = number, False, False, set()
+            self.current_pass, self.changed, self.removed = number, False, set()
+            self.closed = self.cleared = False
 
 
 class _ItemEffect:
@@ -87,6 +90,7 @@ class _ItemEffect:
         self._item = item
         self._removes = keys.pop() if item.unalias and entity is USERS else None
         self._keys = keys
+        self._clears = item.clears_contact and item.subject == entity.name
         known = self.group.together.get(keys[0])
         self._adds_keys = (known is None or not known.issuperset(keys)) and self.group.last != (keys, item.create)
 
@@ -97,7 +101,8 @@ class _ItemEffect:
         links = self._adds_keys and len(self._keys) > 1 and group.current_pass + 1 < MOST_LINKING_PASSES
         looks = group.changed and needs_lookup(self._item) and group.last != (self._keys, self._item.create)
         waits = group.closed or is_anonymous_alias(self._item) or not group.removed.isdisjoint(self._keys)
-        return group.current_pass + (links or looks or waits)
+        follows_clear = group.cleared and any(name == "contact" for name, _ in self._keys)
+        return group.current_pass + (links or looks or waits or follows_clear)
 
     def take(self, number: int) -> None:
         group, keys = self.group, self._keys
@@ -112,6 +117,11 @@ class _ItemEffect:
             if not needs_lookup(self._item):
                 replaces = any(name == "contact" for name, _ in keys)
                 group.together[keys[0]] = {key for key in before if not replaces or key[0] != "contact"} | {*keys}
+        if self._clears:
+            group.changed, group.cleared, group.last = True, True, None
+            group.together = {
+                key: {each for each in known if each[0] != "contact"} for key, known in group.together.items()
+            }
         if self._removes:
             group.changed, group.last = True, None
             group.removed.add(self._removes)

@@ -70,7 +70,13 @@ def clean(
         if (item.user and not user) or (item.account and not account):
             reject(item, f"the link, as the {'account' if user else 'user'} has no usable identifier")
         alias, unalias = ids.get(item.alias), ids.get(item.unalias)
-        return replace(item, user=user, account=account, event=event, alias=alias, unalias=unalias)
+        copy = replace(item, user=user, account=account, event=event, alias=alias, unalias=unalias)
+        if item.clears_contact:
+            if (subject := copy.claim(item.subject)) and subject.external_id:
+                copy.set_claim(item.subject, replace(subject, contact=None))
+            else:
+                copy.clears_contact = False
+        return copy
 
     kept = []
     for item in items:

@@ -68,6 +68,7 @@ class Item(Struct, array_like=True, gc=False):
     event: Event | None = None
     alias: str | None = None
     unalias: str | None = None
+    clears_contact: bool = False  # its subject's email or domain was sent as null
     batch: int = 0  # these two are known once it is in the inbox
     received: str = ""
 

@@ -15,6 +15,7 @@ from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.writers import Writer
 from hull_tui.hub.stream_merge.call_order import split_into_passes
 from hull_tui.hub.stream_merge.clean_items import clean
+from hull_tui.hub.stream_merge.cleared_contacts import clear_contacts
 from hull_tui.hub.stream_merge.edits import ProfileEdits
 from hull_tui.hub.stream_merge.items import Event, InboxPosition, Item, Sums
 from hull_tui.hub.stream_merge.routes import Route, look_up, route
@@ -144,6 +145,10 @@ def _apply_pass(
             report.reject(item, "the user has no account")
     for edits in (*of_users.values(), *of_accounts.values()):
         edits.write()
+    for entity, routes in ((USERS, to_users), (ACCOUNTS, to_accounts)):
+        clearing = [routes[n] for n, item in enumerate(items) if item.clears_contact and item.subject == entity.name]
+        if clearing:
+            clear_contacts(commit, entity, {(each.hull_id, writer(each.duplicate).id) for each in clearing})
     if tracked:
         _track(commit, tracked)
 

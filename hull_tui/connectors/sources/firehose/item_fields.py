@@ -92,7 +92,11 @@ def _add_identifier(item: Item, trait: Trait) -> None:
     """A trait that is named like an identifier is one, as a column would be."""
     claim, index = item.claim(item.subject), IDENTIFIERS[item.subject].index(trait.name)
     given = list(astuple(claim or ProfileRef()))
-    if trait.text is None or (claim and str(given[index]).lower() == trait.text.lower()):
+    if trait.text is None:
+        # Without an id, the email is how the item names its user.
+        item.clears_contact |= index == 1 and trait.operation == "set" and bool(given[0])
+        return
+    if claim and str(given[index]).lower() == trait.text.lower():
         return
     is_plain = trait.operation == "set" and trait.kind not in (Kind.JSON, Kind.BOOLEAN)
     if not claim or claim.hull_id is not None or not is_plain or (given[index] and not (index == 1 and given[0])):

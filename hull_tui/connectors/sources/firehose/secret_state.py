@@ -12,16 +12,24 @@ _START = "The server can"  # of both lines, by which they are found
 _UNREADABLE, _READABLE = "secret_unreadable", "secret_readable"
 
 
+class NoSecretError(HullError):
+    """The connector names no variable, and has no entry in the keyring."""
+
+
 def read_secret(journal: Journal, name: str, settings: Settings, cancel: Cancel) -> bytes:
-    """The secret. The log gets a line when reading it starts to fail, and one when it works again."""
+    """The secret. The log gets a line when reading it starts to fail, and one when it works again.
+
+    Raises NoSecretError if it was never given one. Any other error can be mended, so its senders should try again.
+    """
     try:
         secret = secret_of(journal, name, settings, cancel)
     except CancelledError:
         raise
     except HullError as error:
         login = login_of(journal, name, settings)
-        is_set_up = login and (login.variable or journal.revisions.has_login(login.account))
-        if is_set_up and not secret_failure(journal, name):
+        if not (login and (login.variable or journal.revisions.has_login(login.account))):
+            raise NoSecretError(error.message, error.hint, remedy=error.remedy, name=name) from None
+        if not secret_failure(journal, name):
             text = f"{_START}not read its secret, and so refuses every request. {error}"
             journal.logs.add(name, NO_RUN, "error", Message(_UNREADABLE, text))
         raise

@@ -106,12 +106,13 @@ class _News:
             item.user = None
         if (subject := user if item.subject == "users" else account) and (claim := item.claim(item.subject)):
             names = [trait.name for trait in item.traits]
-            if claim.contact and subject[0] != "contact":
+            if (claim.contact or item.clears_contact) and subject[0] != "contact":
                 names.append(_CONTACT)
             if late := self._overtaken(subject, names, message):
                 item.traits = [trait for trait in item.traits if trait.name not in late]
             if _CONTACT in late:
                 item.set_claim(item.subject, replace(claim, contact=None))
+                item.clears_contact = False
 
     def _overtaken(self, subject: Subject, names: list[str], message: SegmentMessage) -> set[str]:
         """Those of the names that a later message has set. The others are remembered as set by this one."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import Firehose
 from hull_tui.connectors.sources.firehose.exact_json import RefusedError
-from hull_tui.connectors.sources.firehose.secret_state import read_secret
+from hull_tui.connectors.sources.firehose.secret_state import NoSecretError, read_secret
 from hull_tui.connectors.sources.firehose.sender_warnings import complain
-from hull_tui.errors import HullError, SettingsError
+from hull_tui.errors import HullError
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import Revision
 
@@ -75,6 +75,6 @@ class Senders:
             return read_secret(self._journal, name, settings, self._cancel)
         except HullError as error:
             complain(self._journal, name, [error.prefixed("Refused a request: ").as_message()], "error")
-            if isinstance(error, SettingsError):
+            if isinstance(error, NoSecretError):
                 raise RefusedError(401, _UNKNOWN) from None
             raise RefusedError(503, _UNREADABLE) from None

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import Firehose
 from hull_tui.connectors.sources.firehose.exact_json import RefusedError
-from hull_tui.connectors.sources.firehose.secret_state import read_secret
+from hull_tui.connectors.sources.firehose.secret_state import NoSecretError, read_secret
 from hull_tui.connectors.sources.firehose.sender_warnings import complain
 from hull_tui.connectors.sources.firehose.senders import PATIENCE_SECONDS, SECRET_SECONDS, Sender
-from hull_tui.errors import HullError, SettingsError
+from hull_tui.errors import HullError
 from hull_tui.journal import Journal
 from hull_tui.messages import Message
 
@@ -92,7 +92,7 @@ class WriteKeys:
             try:
                 secret = read_secret(self._journal, name, settings, self._cancel)
             except HullError as error:
-                if revision.active and not isinstance(error, SettingsError):  # which says that it has no secret
+                if revision.active and not isinstance(error, NoSecretError):
                     unreadable[name] = error.prefixed("Refused a request that may be for it: ").as_message()
                 continue
             sender = Sender(self._journal.revisions.connector_id(name), revision, secret, time.monotonic())

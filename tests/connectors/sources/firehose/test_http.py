@@ -178,3 +178,12 @@ def test_a_busy_port_is_named(site):
             serving(site.journal, site.hub, "127.0.0.1", port),
         ):
             pass
+
+
+@pytest.mark.parametrize("path", ["/api/v1/firehose", "/v1/batch"])
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_clients_are_told_to_retry_while_the_secret_s_variable_is_missing(site, monkeypatch, path, is_empty):
+    monkeypatch.setenv("SITE_SECRET", "") if is_empty else monkeypatch.delenv("SITE_SECRET")
+    with site.serving():
+        answer = site.client.post(path, content=b'{"batch": []}', auth=(SECRET, ""))
+    assert (answer.status_code, answer.headers["retry-after"]) == (503, "1")

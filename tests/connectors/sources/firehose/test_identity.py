@@ -1,5 +1,7 @@
 """The Firehose follows the identity rules of imports."""
 
+from itertools import product
+
 import pytest
 
 from hull_tui.cancel import Cancel
@@ -79,3 +81,42 @@ def test_an_id_with_many_emails_makes_no_strangers_one(site):
     site.send(*(traits({"external_id": "-1", "email": f"p{number}@x.example"}, {}) for number in range(21)))
     assert site.rows("SELECT count(*), count(external_id) FROM users") == [(21, 0)]
     assert "extra_placeholders" in site.log()
+
+
+ADA = {"external_id": "1", "email": "ada@x.example"}
+
+
+def test_null_clears_an_email_that_only_this_connector_supplied(site):
+    site.space.load("users", values("external_id email", [2, "bo@x.example"]))
+    site.send(traits(ADA, {}), track(ADA, "Paid"), traits("2", {"email": "bo@x.example"}))
+    site.send(traits(ADA, {"email": None}), traits("2", {"email": None}), traits("3", {"email": None}))
+    assert site.rows(PEOPLE) == [(["2"], "bo@x.example", []), (["1"], None, ["ada@x.example"]), (["3"], None, [])]
+    site.send(traits(ADA, {}))
+    assert site.rows(PEOPLE)[1] == (["1"], "ada@x.example", [])
+
+
+def test_null_leaves_an_email_that_names_the_user(site):
+    nameless = ADA | {"external_id": "undefined"}
+    site.send(traits({"email": ADA["email"]}, {"email": None}), traits(nameless, {"email": None, "n": 1}))
+    assert site.rows("SELECT email, n FROM users") == [("ada@x.example", 1)]
+
+
+def test_null_clears_a_domain(site):
+    site.send(traits(ADA, {"domain": "x.example"}, account="a1"), traits(ADA, {"domain": None}, account="a1"))
+    assert site.rows("SELECT (SELECT email FROM users), domain FROM accounts") == [("ada@x.example", None)]
+
+
+def test_emails_are_set_and_cleared_in_call_order(site):
+    def calls(user):
+        known = {"external_id": user, "email": f"{user}@x.example"}
+        by_id = [traits(known, {}), traits(user, {"email": f"new-{user}@x.example"}), traits(user, {"email": None})]
+        return [*by_id, track(known, "Paid"), traits({"email": known["email"]}, {}), track(user, "Seen")]
+
+    orders = list(enumerate(product(range(6), repeat=3)))
+    site.send(*(calls(f"{way}{n}")[0] for way in ("apart", "together") for n, _ in orders))
+    for step in range(3):
+        site.send(*(calls(f"apart{n}")[order[step]] for n, order in orders))
+    site.send(*(calls(f"together{n}")[each] for n, order in orders for each in order))
+    emails = "SELECT replace(external_id, '{0}', ''), replace(email, '{0}', '') FROM users WHERE '{0}' IN external_id"
+    apart, together = (dict(site.rows(emails.format(way))) for way in ("apart", "together"))
+    assert together == apart and None in apart.values()

@@ -160,6 +160,12 @@ def test_a_late_message_undoes_no_newer_value_email_or_link(served):
     assert served.rows("SELECT tier, seats FROM accounts ORDER BY external_id") == [("gold", 3), ("tin", None)]
 
 
+def test_a_null_email_clears_it_unless_it_is_late(served):
+    send(served, identify(email="a@pine.example"), identify("u2", -5, email="b@pine.example"))
+    send(served, identify(when=-5, email=None), identify("u2", email=None), identify("u2", -2, email="c@pine.example"))
+    assert served.column("SELECT email FROM users ORDER BY external_id") == ["a@pine.example", None]
+
+
 @pytest.mark.parametrize("wrong_by", [-7200, 7200, 400 * 86_400])
 def test_a_wrong_clock_neither_misdates_events_nor_bars_values(served, wrong_by):
     event = call("track", event="Paid", timestamp=at(wrong_by - 600))
