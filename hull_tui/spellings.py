@@ -15,6 +15,7 @@ UUID = r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?"
 PLAIN_DOMAIN = r"[a-z0-9]+(?:[.-][a-z0-9]+)*"
 PLAIN_EMAIL = rf"[a-z0-9._+-]+@{PLAIN_DOMAIN}"
 
+_is_uuid = re.compile(UUID).fullmatch
 _IN_BRACKETS = re.compile(r".*<([^<>]*@[^<>]*)>[^<>@]*", re.DOTALL)
 _BEFORE_A_NAME = re.compile(r"(\S+@\S+)\s+\([^@]*\)")
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
@@ -49,7 +50,7 @@ def clean_domain(host: str) -> str:
 
 def clean_id(text: str) -> str:
     text = text.strip(BLANKS)
-    return text.strip("{}").lower() if re.fullmatch(UUID, text) else text
+    return text.strip("{}").lower() if len(text) >= 36 and _is_uuid(text) else text
 
 
 def _visible(text: str) -> str:

@@ -20,9 +20,9 @@ def packed(values: dict[str, tuple[str, Kind]]) -> str:
     return f"concat_ws({BETWEEN_ITEMS}, {', '.join(members)})" if members else "''"
 
 
-def as_members(json_texts: dict[str, str]) -> list[str]:
-    """Turn values that are JSON text already into the list that `repacked` takes."""
-    return [f"{key_of(name)}\x1e{text}" for name, text in json_texts.items()]
+def pack(json_texts: dict[str, str]) -> str:
+    """The same in Python, for values that are JSON text already."""
+    return "\x1f".join(sorted([f"{key_of(name)}\x1e{text}" for name, text in json_texts.items()]))
 
 
 def repacked(members: str) -> str:

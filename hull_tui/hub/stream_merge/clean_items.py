@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from hull_tui.hub.identity import clean_identifiers as rules
 from hull_tui.hub.sql import identifiers, times
 from hull_tui.hub.sql.literals import listed, unnested
-from hull_tui.hub.sql.placeholders import is_placeholder_id, placeholder_ids
+from hull_tui.hub.sql.placeholders import is_placeholder_id, stands_for_nobody
 from hull_tui.hub.store.claims import IDENTIFIERS
 from hull_tui.hub.store.commits import Commit
 from hull_tui.hub.store.erased import is_blocked
@@ -21,6 +22,7 @@ from hull_tui.spool import Kind
 
 # An id that cleaning leaves as it is: visible ASCII, and not shaped like a UUID with capitals or braces.
 _TIDY_ID = re.compile(r"[!-@\[-z]+|[!-z]{1,35}|[!-z]{37,}")
+_TIDY_TIME = re.compile(r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)", re.ASCII)
 
 
 def clean(
@@ -46,7 +48,7 @@ def clean(
     names = _mapped(session, identifiers.trimmed, {event.name for event in tracked})
     event_ids = _clean_ids(session, {event.event_id for event in tracked})
     ids = _clean_ids(session, {item.alias or item.unalias for item in items}, extra_placeholders)
-    moments = instants(session, {event.created_at or event.sent_at for event in tracked})
+    moments = _event_times(session, {event.created_at or event.sent_at for event in tracked})
 
     def cleaned(item: Item) -> Item | str:
         user, account = users.get(item.user), accounts.get(item.account)
@@ -92,6 +94,19 @@ def instants(session: Session, texts: Iterable[str | None]) -> dict[str | None, 
     return _mapped(session, lambda text: f"CAST({times.any_instant(text, 'UTC')} AS VARCHAR)", texts)
 
 
+def _event_times(session: Session, texts: set[str | None]) -> dict[str | None, str | None]:
+    """Like `instants`, but the usual ISO time stays as it is, since the cast that stores it reads that too."""
+    tidy = {text for text in filter(None, texts) if _is_tidy_time(text)}
+    return instants(session, texts - tidy) | {text: text for text in tidy}
+
+
+def _is_tidy_time(text: str) -> bool:
+    try:
+        return bool(_TIDY_TIME.fullmatch(text) and datetime.fromisoformat(text))
+    except ValueError:
+        return False
+
+
 def _drop_overused_ids(session: Session, entity: Entity, claims: dict[ProfileRef | None, ProfileRef]) -> bool:
     """Drop ids that come with too many contacts, and say whether any did. An import is held, but items cannot wait."""
     contacts: dict[str, set[str]] = defaultdict(set)
@@ -111,8 +126,8 @@ def _drop_overused_ids(session: Session, entity: Entity, claims: dict[ProfileRef
 
 def _tidy_ids(texts: Iterable[str | None], extra_placeholders: Sequence[str], prefix: str = "") -> set[str]:
     """Those that are clean as they come. Most are, and this costs a fraction of their trip through SQL."""
-    void, is_tidy = placeholder_ids(extra_placeholders, prefix), _TIDY_ID.fullmatch
-    return {text for text in texts if text and is_tidy(text) and text.lower() not in void}
+    shaped = filter(_TIDY_ID.fullmatch, filter(None, texts))
+    return {text for text in shaped if not stands_for_nobody(text, extra_placeholders, prefix)}
 
 
 def _clean_ids(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hull_tui.hub.identity.events import pair_by_id, write_events
 from hull_tui.hub.sql.literals import listed
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
-from hull_tui.hub.store.properties import as_members, repacked
+from hull_tui.hub.store.properties import pack
 from hull_tui.hub.store.schema import ACCOUNTS, ENTITIES, USERS, Attributes, Entity
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.writers import Writer
@@ -170,11 +170,10 @@ def _track(commit: Commit, tracked: list[Tracked]) -> None:
         distinct[key] = (owner, address, event)
     name = commit.origin.connector
     rows = [
-        (row, *owner, address, e.name, e.event_id, e.created_at, e.source or name, e.context, as_members(e.properties))
+        (row, *owner, address, e.name, e.event_id, e.created_at, e.source or name, e.context, pack(e.properties))
         for row, (owner, address, e) in enumerate(distinct.values(), 1)
     ]
-    texts = dict.fromkeys(("address", "event", "event_id", "timestamp", "source", "context"), "VARCHAR")
-    source = listed(rows, row="BIGINT", user_id="BIGINT", writer="INTEGER", **texts, properties="VARCHAR[]")
-    typed = f"CAST(timestamp AS TIMESTAMPTZ) AS timestamp, {repacked('properties')} AS properties"
-    pair_by_id(commit, f"SELECT * REPLACE ({typed}) FROM ({source})")
+    texts = dict.fromkeys(("address", "event", "event_id", "timestamp", "source", "context", "properties"), "VARCHAR")
+    source = listed(rows, row="BIGINT", user_id="BIGINT", writer="INTEGER", **texts)
+    pair_by_id(commit, f"SELECT * REPLACE (CAST(timestamp AS TIMESTAMPTZ) AS timestamp) FROM ({source})")
     write_events(commit)

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from collections import Counter
 from decimal import Decimal
 
@@ -9,7 +10,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import exact_json
 from hull_tui.connectors.sources.firehose.intake import accept
 from hull_tui.connectors.sources.firehose.senders import Senders
-from hull_tui.hub.stream_merge import call_order
+from hull_tui.hub.stream_merge import call_order, clean_items
 from tests.connectors.sources.firehose.model import Model
 from tests.connectors.sources.firehose.sender import SECRET, body_of, dumped, item, op, raw, signed, track, traits
 
@@ -176,3 +177,45 @@ def test_any_bytes_are_accepted_or_refused(site):
             statuses[error.status] += 1
     assert statuses.keys() == {200, 400, 401} and min(statuses.values()) > 100
     site.send()
+
+
+def test_json_is_read_and_spelled_alike_by_the_usual_and_the_lenient_decoder():
+    chance, encode = random.Random(2), exact_json.encoder(lambda number: None)
+    edges = [2**63, -(2**63) - 1, 2**64, -(10**19) + 1, 10**399, "".join(map(chr, range(200))) + "\u2028", "\\ud800"]
+    for value in [*edges, *(random_json(chance) for _ in range(500))]:
+        text = dumped(value)
+        assert encode(exact_json.decoded(text)) == encode(exact_json.decoded(b"\xef\xbb\xbf" + text))
+    for value in edges:
+        assert encode(exact_json.decoded(dumped(value))).decode() == json.dumps(value, ensure_ascii=False)
+
+
+def test_ids_and_times_that_skip_the_cleaning_come_out_the_same(site, monkeypatch):
+    uuid = "0a1b2c3d-0000-4000-8000-00000000000f"
+    ids = [
+        "7",
+        "Ab",
+        "a b",
+        " c",
+        "NULL",
+        "n/a",
+        "-",
+        "é",
+        "{}",
+        "noreply@x",
+        uuid,
+        f"{{{uuid}}}",
+        uuid.upper(),
+        "Z" * 36,
+    ]
+    times = ["2026-02-28T23:59:59.123456+14:00", "2026-02-29T00:00:00Z", "2026-03-01T24:00:00Z", "2026-03-01T01:02:03Z"]
+    times += ["2026-03-01T01:02:60Z", "2026-03-01T01:02:03.1234567Z", "2026-03-01T01:02:03.5-00:30"]
+    for name in ("skipping", "cleaning"):
+        users = [{kind: each} for each in ids for kind in ("external_id", "anonymous_id")]
+        site.send(
+            *(track(user, name, event_id=each, created_at=times[0]) for user in users for each in ids),
+            *(track("7", name, created_at=time) for time in times),
+        )
+        monkeypatch.setattr(clean_items, "_TIDY_ID", re.compile("(?!)"))
+        monkeypatch.setattr(clean_items, "_TIDY_TIME", re.compile("(?!)"))
+    select = "SELECT hull_user_id, event_id, timestamp FROM events WHERE event = '{}' ORDER BY ALL"
+    assert site.rows(select.format("skipping")) == site.rows(select.format("cleaning")) != []
