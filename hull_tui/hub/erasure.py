@@ -6,7 +6,7 @@ from hull_tui.errors import UsageError
 from hull_tui.hub.derived.traces import erase_traces
 from hull_tui.hub.identity.identifier_lists import sync_identifiers
 from hull_tui.hub.sql.literals import literal, text_tuple
-from hull_tui.hub.store import claims
+from hull_tui.hub.store import claims, digests
 from hull_tui.hub.store.attributes import remove_attribute
 from hull_tui.hub.store.claims import IDENTIFIERS, SEQ
 from hull_tui.hub.store.commits import UNDONE, UNDOS, Commit, add_tombstones, seq_of, writer_of
@@ -187,5 +187,6 @@ def drop_attribute(commit: Commit, entity: Entity, name: str) -> list[str]:
         raise UsageError(f"{name} is computed by {owner}.", f"Take it out of that query, or remove {owner}.")
     writers = commit.others_who_wrote(attribute.column, entity.part(attribute.part))
     session.run(_FORGET_ERRORS)
+    digests.discard(session)
     remove_attribute(session, entity, name)
     return writers

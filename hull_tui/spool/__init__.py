@@ -52,6 +52,7 @@ class Piece:
     rows: int
     longest_row: int  # in bytes, or an upper bound; the reader sizes its buffers by it
     select: str = ""  # DuckDB's SQL for its rows, as the columns c0, c1 and so on; it spares writing them again
+    is_numbered: bool = False  # its rows were picked from others, and have their numbers in a first column, `row`
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
-"""Cleaning a spool's pieces on other threads, while the source sends more."""
+"""Cleaning and digesting a spool's pieces on other threads, while the source sends more."""
 
 import os
 import sys
+from array import array
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub
-from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file
+from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file, parquet_rows
+from hull_tui.hub.bulk_merge.digested_pieces import digest_file, digest_selected, picked
 from hull_tui.hub.store.session import THREADS
 from hull_tui.spool import Column, Piece, Spool
+from hull_tui.spool.digests import digest_rows
 
 
 def _lower_priority() -> None:
@@ -19,43 +23,77 @@ def _lower_priority() -> None:
 
 class Cleaner:
     def __init__(self, hub: Hub, rules: ImportRules, cancel: Cancel) -> None:
+        self.digests = False  # whether it digests the rows
+        self.defers = False  # whether it only does that, as few of them are likely to need cleaning
         self._hub = hub
         self._rules = rules
         self._cancel = cancel
         self._workers = ThreadPoolExecutor(THREADS, "hull-cleaner", _lower_priority)
-        self._begun: dict[Piece, tuple[list[Column], Future[None]]] = {}
+        self._begun: dict[Piece, tuple[list[Column] | None, Future[None]]] = {}  # with the columns that it cleans
+        self._starts: dict[Piece, array[int]] = {}
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
 
-    def begin(self) -> None:
+    def begin(self, digests: bool, defers: bool) -> None:
         """Start an attempt at reading, and delete what came of an earlier one."""
         wait([future for _, future in self._begun.values() if not future.cancel()])
         for piece in self._begun:
             cleaned_file(piece).unlink(missing_ok=True)
+            digest_file(piece).unlink(missing_ok=True)
         self._begun.clear()
+        self.digests, self.defers = digests, defers
         # DuckDB takes a tenth of a second to start, which can pass while the server works.
         self._workers.submit(self._start_duckdb)
 
     def add(self, piece: Piece, columns: list[Column]) -> None:
-        self._begun[piece] = columns, self._workers.submit(self._clean, piece, columns)
+        work = self._digest if self.defers else self._clean
+        self._begun[piece] = None if self.defers else columns, self._workers.submit(work, piece, columns)
 
     def finish(self, spool: Spool) -> None:
         """Wait for all pieces. Where a later value changed a column's kind, earlier ones are cleaned again."""
         for piece in spool.pieces:
             if piece not in self._begun:
                 self.add(piece, spool.columns)
-            elif self._begun[piece][0] != spool.columns:
+            elif self._begun[piece][0] != spool.columns and not self.defers:
                 wait([self._begun[piece][1]])  # both write the same file
                 self.add(piece, spool.columns)
         for piece in spool.pieces:
             self._begun[piece][1].result()
-            piece.path.unlink()
+            if not self.defers:
+                piece.path.unlink()
+
+    def catch_up(self, spool: Spool) -> None:
+        """Clean all that was deferred."""
+        if self.defers:
+            self.defers = False
+            self.finish(spool)
+
+    def pick(self, spool: Spool, numbers: list[int]) -> Spool:
+        """A cleaned spool with only these of the deferred rows."""
+        pieces = list(picked(spool, self._starts, numbers))
+        list(self._workers.map(lambda piece: self._clean(piece, spool.columns), pieces))
+        return replace(spool, pieces=pieces)
+
+    def row_digests(self, spool: Spool) -> str:
+        """SQL for the row and digest of all rows."""
+        files = [digest_file(each) if digest_file(each).exists() else cleaned_file(each) for each in spool.pieces]
+        return f"SELECT row, digest {parquet_rows(files)}"
 
     def _start_duckdb(self) -> None:
         with self._hub.scratch(self._cancel):
             pass
 
+    def _digest(self, piece: Piece, columns: list[Column]) -> None:
+        if piece.select:
+            with self._hub.scratch(self._cancel) as session:
+                digest_selected(session, piece, columns)
+        else:
+            self._starts[piece] = digest_rows(piece, digest_file(piece))
+
     def _clean(self, piece: Piece, columns: list[Column]) -> None:
+        lacks_digests = self.digests and not (piece.is_numbered or digest_file(piece).exists())
+        if lacks_digests and not piece.select:
+            digest_rows(piece, digest_file(piece))
         with self._hub.scratch(self._cancel) as session:
-            clean(session, piece, columns, self._rules)
+            clean(session, piece, columns, self._rules, lacks_digests and bool(piece.select))

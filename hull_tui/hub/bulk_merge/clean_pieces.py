@@ -14,7 +14,7 @@ from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.sql.values import ValueType, without_padding
 from hull_tui.hub.store import claims
 from hull_tui.hub.store.session import Session
-from hull_tui.spool import PIECE_ROWS, Column, Kind, Piece
+from hull_tui.spool import PIECE_ROWS, Column, Kind, Piece, Spool
 
 _READ_DIRECTLY = (Kind.INTEGER, Kind.FLOAT, Kind.BOOLEAN)
 _NO_IDENTIFIERS = {"event", "timestamp", DELETED}
@@ -39,6 +39,7 @@ class SpoolLayout:
         self.special = {name: source for name, source in self.raw.items() if name in roles(entity)}
         self.others = {name: source for name, source in self.raw.items() if name not in self.special}
         self.renamed = {name: "contact" if name in ("email", "domain") else name for name in self.special}
+        self.raw_special = {self.renamed[name]: source for name, source in self.special.items()}
         self.dated = {name: column for name, (column, kind) in self.others.items() if kind in TIMES}
 
 
@@ -46,43 +47,66 @@ def cleaned_file(piece: Piece) -> Path:
     return piece.path.with_suffix(".parquet")
 
 
-def clean(session: Session, piece: Piece, columns: list[Column], rules: ImportRules) -> None:
+def cleaned_rows(spool: Spool) -> str:
+    return parquet_rows([cleaned_file(piece) for piece in spool.pieces])
+
+
+def parquet_rows(files: list[Path]) -> str:
+    return f"FROM read_parquet([{', '.join(literal(str(file)) for file in files)}], hive_partitioning = false)"
+
+
+def digest_sql(columns: int) -> str:
+    """SQL for the digest of a row that a piece's `select` gives. A sort key tells any two rows apart."""
+    cells = ", ".join(f"c{number}, 'asc nulls last'" for number in range(columns))
+    return f"md5(create_sort_key({cells}))::UUID"
+
+
+def clean(session: Session, piece: Piece, columns: list[Column], rules: ImportRules, digests: bool = False) -> None:
     """Write the piece's cleaned rows to its Parquet file. A file leaves the memory to the joins."""
     session.make_room(len(columns), piece.longest_row)
-    layout = SpoolLayout(columns, rules.entity)
-    cleaner = IdentifierCleaner(PROFILES[rules.entity], rules.id_prefix, rules.extra_placeholders)
-    raw = {layout.renamed[name]: source for name, source in layout.special.items()}
-    cleaned = [f"{piece.rows_before} + row_number() OVER () AS row"]
-    cleaned += [f"{_special_value(name, *raw[name], rules.zone)} AS {name}" for name in raw if name in _NO_IDENTIFIERS]
+    layout, file, rows = SpoolLayout(columns, rules.entity), cleaned_file(piece), rows_of(piece, len(columns))
+    direct = {column: ValueType(kind).sql for column, kind in layout.others.values() if kind in _READ_DIRECTLY}
+    if digests:
+        typed = ", ".join(["row AS row", *(f"{column}::{sql} AS {column}" for column, sql in direct.items())])
+        rows = f"(SELECT * REPLACE ({typed}) FROM (SELECT *, {digest_sql(len(columns))} AS digest FROM {rows}))"
+    else:
+        rows = rows_of(piece, len(columns), direct)
+    write_parquet(session, cleaning_sql(rows, layout, rules), file, piece, len(columns))
+    if "contact" in layout.raw_special and (
+        respelled := _cleaner(rules).clean_unusual(session, f"({parquet_rows([file])})")
+    ):
+        reason = f"coalesce(reason, {_first_of(_identifier_faults(rules.entity, layout.raw_special))})"
+        draft = file.with_suffix(".respelled")
+        select = f"SELECT * REPLACE ({reason} AS reason) FROM {respelled} ORDER BY row"
+        write_parquet(session, select, draft, piece, len(columns))
+        draft.replace(file)
+
+
+def cleaning_sql(source: str, layout: SpoolLayout, rules: ImportRules) -> str:
+    raw = layout.raw_special
+    cleaned = [f"{_special_value(name, *raw[name], rules.zone)} AS {name}" for name in raw if name in _NO_IDENTIFIERS]
     cleaned += [
         f"{identifiers.unwrapped(*raw['contact'])} IS NULL AS clears" if "contact" in raw else "false AS clears"
     ]
     cleaned += [f"{_value(column, kind, rules.zone)} AS v_{column}" for column, kind in layout.others.values()]
     cleaned += [f"{column} IS NOT NULL AS had_{column}" for column in layout.dated.values()]
-    rows = cleaner.clean_plain(f"(SELECT *, {', '.join(cleaned)} FROM {_reader(piece, layout)})", raw)
+    rows = _cleaner(rules).clean_plain(f"(SELECT *, {', '.join(cleaned)} FROM {source})", raw)
     as_read = ", ".join(f"{literal(name)}, {column}" for name, (column, _) in layout.raw.items())
-    unidentified, file = _identifier_faults(rules.entity, raw), cleaned_file(piece)
+    reason = _first_of(_faults(layout.special, _identifier_faults(rules.entity, raw)))
+    return f"""SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
+                      CASE WHEN reason IS NOT NULL OR contact_as_sent IS NOT NULL
+                          THEN json_object({as_read})::VARCHAR END AS as_read
+               FROM (SELECT *, {reason} AS reason FROM {rows})"""
 
-    def write(select: str, target: Path) -> None:
-        session.run(f"""COPY ({select}) TO {literal(str(target))} (
-            format parquet, compression uncompressed, dictionary_size_limit 0, write_bloom_filter false,
-            row_group_size {_row_group_size(piece, len(columns))})""")
 
-    write(
-        f"""SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
-                   CASE WHEN reason IS NOT NULL OR contact_as_sent IS NOT NULL
-                       THEN json_object({as_read})::VARCHAR END AS as_read
-            FROM (SELECT *, {_first_of(_faults(layout.special, unidentified))} AS reason FROM {rows})""",
-        file,
-    )
-    stored = f"read_parquet({literal(str(file))}, hive_partitioning = false)"
-    if "contact" in raw and (respelled := cleaner.clean_unusual(session, stored)):
-        draft = file.with_suffix(".respelled")
-        write(
-            f"SELECT * REPLACE (coalesce(reason, {_first_of(unidentified)}) AS reason) FROM {respelled} ORDER BY row",
-            draft,
-        )
-        draft.replace(file)
+def write_parquet(session: Session, select: str, target: Path, piece: Piece, columns: int) -> None:
+    session.run(f"""COPY ({select}) TO {literal(str(target))} (
+        format parquet, compression uncompressed, dictionary_size_limit 0, write_bloom_filter false,
+        row_group_size {_row_group_size(piece, columns)})""")
+
+
+def _cleaner(rules: ImportRules) -> IdentifierCleaner:
+    return IdentifierCleaner(PROFILES[rules.entity], rules.id_prefix, rules.extra_placeholders)
 
 
 def _row_group_size(piece: Piece, columns: int) -> int:
@@ -91,9 +115,15 @@ def _row_group_size(piece: Piece, columns: int) -> int:
     return next((rows for rows in (PIECE_ROWS, PIECE_ROWS // 3) if rows * row_bytes <= 12_000_000), 2048)
 
 
-def _reader(piece: Piece, layout: SpoolLayout) -> str:
-    columns = {column: "VARCHAR" for column, _ in layout.raw.values()}
-    columns |= {column: ValueType(kind).sql for column, kind in layout.others.values() if kind in _READ_DIRECTLY}
+def rows_of(piece: Piece, count: int, types: dict[str, str] | None = None) -> str:
+    """SQL for the piece's columns, which are text unless they have one of `types`, and for each one's `row`."""
+    columns = {f"c{number}": "VARCHAR" for number in range(count)} | (types or {})
+    if piece.is_numbered:
+        return _reader(piece, {"row": "BIGINT"} | columns)
+    return f"(SELECT *, {piece.rows_before} + row_number() OVER () AS row FROM {_reader(piece, columns)})"
+
+
+def _reader(piece: Piece, columns: dict[str, str]) -> str:
     if not piece.rows:
         return f"(SELECT {', '.join(f'NULL::{sql} AS {name}' for name, sql in columns.items())} LIMIT 0)"
     if piece.select:

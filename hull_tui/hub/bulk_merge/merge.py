@@ -6,6 +6,7 @@ from hull_tui.hub.bulk_merge import event_owners, events, holds, profiles
 from hull_tui.hub.bulk_merge.clean_pieces import ImportRules
 from hull_tui.hub.bulk_merge.missing_profiles import Coverage, count_supplied, find_leaving
 from hull_tui.hub.bulk_merge.staged_rows import Staged
+from hull_tui.hub.bulk_merge.unchanged_rows import AllRowsNeededError
 from hull_tui.hub.identity.router import resolve
 from hull_tui.hub.identity.routes import RowsToRoute
 from hull_tui.hub.identity.withdrawal import withdraw
@@ -22,10 +23,10 @@ _IDENTIFIERS = "row, external_id, contact, anonymous_id, clears"
 
 def load(
     commit: Commit, staged: Staged, rules: ImportRules, coverage: Coverage, force: bool, log: Log
-) -> dict[str, int]:
+) -> tuple[dict[str, int], RowsToRoute]:
     """Merge the staged rows, and count the importer's entity: created, updated, unchanged, merged, missing, removed.
 
-    For profiles it also counts as `joined` the stored ones that gained an id.
+    For profiles it also counts as `joined` the stored ones that gained an id. The rows come with their `routes`.
     """
     if rules.entity == "events":
         return _load_events(commit, staged, rules, coverage, force, log)
@@ -51,6 +52,8 @@ def load(
     missing, leaving = find_leaving(commit, entity, coverage)
     removed = 0
     if leaving:
+        if coverage.skipped and session.any("leaving ANTI JOIN unskipped USING (hull_id)"):
+            raise AllRowsNeededError  # a skipped row may join others once these are out of the way
         if not force:
             holds.hold_if_most_go(entity.name, leaving, count_supplied(commit, entity))
         removed = withdraw(commit, entity)
@@ -60,12 +63,12 @@ def load(
     counts = profiles.write(commit, rows, staged.special.values(), list(values), leaving > 0)
     if not force:
         holds.hold_if_most_are_cleared(commit, entity, first_step)
-    return counts | {"missing": missing, "removed": removed}
+    return counts | {"missing": missing, "removed": removed}, rows
 
 
 def _load_events(
     commit: Commit, staged: Staged, rules: ImportRules, coverage: Coverage, force: bool, log: Log
-) -> dict[str, int]:
+) -> tuple[dict[str, int], RowsToRoute]:
     # An event's row only fills an empty email.
     rows = _routed(commit, USERS, f"SELECT {_IDENTIFIERS} FROM accepted", overwrite=False)
     _hold_if_ids_look_wrong(commit, rows, staged, rules, force)
@@ -73,7 +76,7 @@ def _load_events(
     users = profiles.write(commit, rows, staged.special.values())
     if users["created"] or users["merged"]:
         log("info", f"For these events, {users['created']:,} users were created and {users['merged']:,} merged.")
-    return events.write(commit, staged.values, rules.overwrite, coverage, force)
+    return events.write(commit, staged.values, rules.overwrite, coverage, force), rows
 
 
 def _routed(commit: Commit, entity: Entity, select: str, overwrite: bool) -> RowsToRoute:
@@ -102,9 +105,12 @@ def _text_for_attribute(values: TypedColumn, attribute: Attribute | None) -> Typ
 def _supply_linked_accounts(commit: Commit, log: Log) -> None:
     commit.session.table(
         "linked_accounts",
-        """SELECT row_number() OVER (ORDER BY min(row)) AS row, account_id AS external_id,
-                  NULL::VARCHAR AS contact, NULL::VARCHAR AS anonymous_id, false AS clears
-           FROM accepted WHERE account_id IS NOT NULL GROUP BY account_id""",
+        # New ones come first, so that their hull_ids do not depend on how many rows were skipped.
+        f"""SELECT row_number() OVER (ORDER BY hull_id IS NOT NULL, first_row) AS row, external_id,
+                   NULL::VARCHAR AS contact, NULL::VARCHAR AS anonymous_id, false AS clears
+            FROM (SELECT account_id AS external_id, min(row) AS first_row
+                  FROM accepted WHERE account_id IS NOT NULL GROUP BY account_id)
+            LEFT JOIN {identifiers_sql(ACCOUNTS, "external_id")} USING (external_id)""",
     )
     rows = _routed(commit, ACCOUNTS, "FROM linked_accounts", overwrite=False)
     if created := profiles.write(commit, rows, ["external_id"])["created"]:

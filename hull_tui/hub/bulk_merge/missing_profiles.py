@@ -14,6 +14,7 @@ class Coverage:
     is_whole: bool = False  # it read everything, and no window
     removes: bool = False
     has_deleted: bool = False  # the view `deleted` has rows
+    skipped: str = ""  # SQL for the profiles whose rows it read but did not stage, as they have not changed
 
 
 def find_leaving(commit: Commit, entity: Entity, coverage: Coverage) -> tuple[int, int]:
@@ -26,6 +27,8 @@ def find_leaving(commit: Commit, entity: Entity, coverage: Coverage) -> tuple[in
     )
     for writer in commit.writers.with_duplicates(commit.writer):
         theirs = f"(SELECT hull_id FROM routes WHERE writer = {writer.id})"
+        if coverage.skipped and writer.id == commit.writer.id:
+            theirs = f"({theirs} UNION ALL {coverage.skipped})"
         survivors = f"(SELECT loser AS hull_id FROM merges WHERE survivor IN {theirs})"
         if session.table(
             "unrouted",

@@ -28,7 +28,7 @@ def write(
             del changes["contact"]
         if "anonymous_id" in has:
             changes["anonymous_ids"] = _MORE_ANONYMOUS_IDS
-        slices = slices_of(session.one("SELECT coalesce(max(row), 0) FROM routes"))
+        slices = slices_of(*session.run("SELECT count(*), max(row) FROM routes")[0])
         for part in start_writing(commit, commit.parts(entity)):
             if of_part := {name: each for name, each in changes.items() if part.has(name)}:
                 write_part(by_writer, part, of_part, rows.highest, own, slices)

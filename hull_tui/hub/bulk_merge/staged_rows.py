@@ -7,7 +7,7 @@ It divides into `refused` rows, which are rejected or blocked, `deleted` ones, a
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, SpoolLayout, cleaned_file
+from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, SpoolLayout, cleaned_rows
 from hull_tui.hub.bulk_merge.columns import DELETED, PROFILES
 from hull_tui.hub.sql import times
 from hull_tui.hub.sql.casts import TypedColumn, cast, decimal_size, has_absurd_number
@@ -19,6 +19,7 @@ from hull_tui.hub.store.session import Session
 from hull_tui.spool import Kind, Spool
 
 _SPECIAL = ("external_id", "contact", "anonymous_id", "account_id", "event", "timestamp", "event_id", DELETED)
+_MOST_PLAIN_SCALE = 20
 _BLOCKED = "'this person was erased'"
 
 
@@ -31,12 +32,17 @@ class Staged:
     deleted: int
     placeholders: int  # rows in which an id or email counted as absent
     impossible: dict[str, int]  # dates and times that became NULL, by column name
+    has_plain_types: bool  # any rows that this holds for are read the same together as apart
+
+    @property
+    def refused(self) -> int:
+        return self.rejected + self.blocked
 
 
 def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = False) -> Staged:
     """Make the views of a spool whose pieces are all cleaned. A `scratch` session has no hub behind it."""
     session.make_room(len(spool.columns), max(piece.longest_row for piece in spool.pieces), spool.rows)
-    layout, rows = SpoolLayout(spool.columns, rules.entity), _reader(spool)
+    layout, rows = SpoolLayout(spool.columns, rules.entity), cleaned_rows(spool)
     renamed, dated = layout.renamed, layout.dated
     lacking = [f"NULL::VARCHAR AS {name}" for name in _SPECIAL if name not in (*renamed.values(), "contact")]
     rows = f"SELECT {', '.join(['*', *lacking])} {rows}"
@@ -48,9 +54,12 @@ def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = Fa
         value_type, value = _staged_type(session, f"v_{column}", kind)
         values[name] = TypedColumn("accepted", f"v_{column}", value_type)
         shown.append(f"{value} AS v_{column}")
+    is_lost = [f"(had_{column} AND v_{column} IS NULL)" for column in dated.values()]
+    is_faulty = " OR ".join(["has_placeholder", *is_lost])
+    session.view("faulty_rows", f"SELECT row FROM stage WHERE {is_faulty}")
     session.view("staged", f"SELECT row, reason, as_read, clears, {', '.join(shown)} FROM stage")
 
-    lost = [f"count(*) FILTER (had_{column} AND v_{column} IS NULL AND reason IS NULL)" for column in dated.values()]
+    lost = [f"count(*) FILTER ({each} AND reason IS NULL)" for each in is_lost]
     is_deleted = f"reason IS NULL AND {DELETED}::BOOLEAN"
     counts = [f"count(*) FILTER ({each})" for each in (f"reason = {_BLOCKED}", is_deleted, "has_placeholder")]
     [(refused, blocked, deleted, placeholders, *impossible)] = session.run(
@@ -61,7 +70,8 @@ def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = Fa
     is_good = f"reason IS NULL AND {DELETED}::BOOLEAN IS NOT TRUE" if refused or deleted else "true"
     session.view("accepted", f"FROM staged WHERE {is_good}")
     impossible_by_name = {name: n for name, n in zip(dated, impossible, strict=True) if n}
-    return Staged(renamed, values, refused - blocked, blocked, deleted, placeholders, impossible_by_name)
+    is_plain = all(_is_plain(values[name].type, kind) for name, (_, kind) in layout.others.items())
+    return Staged(renamed, values, refused - blocked, blocked, deleted, placeholders, impossible_by_name, is_plain)
 
 
 def rejected_rows(session: Session, limit: int) -> list[tuple[int, str, str]]:
@@ -78,11 +88,6 @@ def latest(session: Session, values: TypedColumn, zone: str, up_to: datetime) ->
     return None if micros is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)
 
 
-def _reader(spool: Spool) -> str:
-    files = ", ".join(literal(str(cleaned_file(piece))) for piece in spool.pieces)
-    return f"FROM read_parquet([{files}], hive_partitioning = false)"
-
-
 def _without_the_erased(session: Session, rows: str, layout: SpoolLayout, rules: ImportRules) -> str:
     erased = is_blocked(session, PROFILES[rules.entity], layout.renamed.values(), rules.id_prefix)
     if erased == "false" or not session.table(
@@ -91,6 +96,10 @@ def _without_the_erased(session: Session, rows: str, layout: SpoolLayout, rules:
         return rows
     return f"""SELECT * REPLACE (if(erased, {_BLOCKED}, reason) AS reason)
                FROM ({rows}) LEFT JOIN erased_rows USING (row)"""
+
+
+def _is_plain(found: ValueType, kind: Kind) -> bool:
+    return found.kind is kind and found.digits <= MOST_DIGITS - _MOST_PLAIN_SCALE and found.scale <= _MOST_PLAIN_SCALE
 
 
 def _staged_type(session: Session, column: str, kind: Kind) -> tuple[ValueType, str]:

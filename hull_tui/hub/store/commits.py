@@ -122,6 +122,11 @@ def seq_of(stamp: str) -> str:
     return f"({stamp} // {_WRITERS})"
 
 
+def first_stamp(seq: int) -> int:
+    """The lowest stamp of a commit. Unlike a test on `seq_of`, one against this lets a scan skip old rows."""
+    return seq * _WRITERS
+
+
 def writer_of(stamp: str) -> str:
     return f"({stamp} % {_WRITERS})"
 

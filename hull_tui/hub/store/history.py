@@ -7,6 +7,7 @@ changed event. New profiles and events need neither, and nor do the first values
 from itertools import compress
 
 from hull_tui.hub.sql.values import as_text
+from hull_tui.hub.store import digests
 from hull_tui.hub.store.commits import Commit
 from hull_tui.hub.store.schema import ENTITIES, USERS, Attribute, Entity, Part, attributes_of, parts_of
 from hull_tui.hub.store.session import Session
@@ -81,6 +82,7 @@ def relink(commit: Commit, account: str, selection: str) -> None:
 
 def purge(commit: Commit, entity: str, ids: str) -> None:
     """Delete the profiles or events whose hull_id is IN `ids`, with their claims and history, beyond any undo."""
+    digests.discard(commit.session)
     own = [f"store.claims WHERE entity = '{entity}' AND"]
     if entity in ENTITIES:
         own += [f"store.history WHERE entity = '{entity}' AND"]
@@ -123,6 +125,7 @@ def forget(session: Session, days: int) -> None:
     seq = session.one(f"SELECT max(seq) FROM store.commits WHERE time < now() - INTERVAL {days} DAY")
     if seq and seq > forgotten_seq(session):
         with session.transaction():
+            digests.discard(session, f"seq <= {seq}")
             for table in ("history", "event_history", "retypings"):
                 session.run(f"DELETE FROM store.{table} WHERE seq <= {seq}")
             gone = f"(SELECT entity, hull_id FROM store.tombstones WHERE seq <= {seq} AND merged_into IS NULL)"

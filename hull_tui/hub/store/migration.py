@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from hull_tui.hub.sql.literals import listed, literal
 from hull_tui.hub.sql.placeholders import is_placeholder_id
-from hull_tui.hub.store import claims
+from hull_tui.hub.store import claims, digests
 from hull_tui.hub.store.commits import UNDOS, Commit, Origin, seq_of
 from hull_tui.hub.store.schema import (
     BETWEEN_IDENTIFIERS,
@@ -51,7 +51,7 @@ def migrate(session: Session, importers: Importers) -> None:
         for table, columns in _NEW_COLUMNS.items():
             for column in columns:
                 session.run(f"ALTER TABLE {table} ADD COLUMN {column}")
-        session.run(CLAIMS)
+        session.run(f"{CLAIMS}; {digests.TABLES}")
         _name_writers(session, importers)
         commit = Commit(session, Origin())
         for entity in ENTITIES.values():

@@ -36,12 +36,13 @@ def value_change(commit: Commit, column: str, overwrite: bool = True, given: str
     return ColumnChange(f"({new} IS DISTINCT FROM {old} AND ({may}))", new, given=given or "true")
 
 
-def slices_of(rows: int) -> list[str]:
-    """Split rows by conditions on `row`. A slice's comparison fits in memory, and scans stored rows at most once."""
+def slices_of(rows: int, last: int = 0) -> list[str]:
+    """Split rows by `row`, up to `last`. A slice's comparison fits in memory, and scans stored rows at most once."""
     if rows <= FEW_ROWS:
         return []
-    size = ceil(rows / min(ceil(rows / SLICE_ROWS), _MOST_SLICES))
-    return [f"row > {start} AND row <= {start + size}" for start in range(0, rows, size)]
+    last = last or rows
+    size = ceil(last / min(ceil(rows / SLICE_ROWS), _MOST_SLICES))
+    return [f"row > {start} AND row <= {start + size}" for start in range(0, last, size)]
 
 
 def start_writing(commit: Commit, parts: list[Part]) -> list[Part]:

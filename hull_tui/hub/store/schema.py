@@ -14,6 +14,7 @@ from hull_tui.errors import NewerFormatError
 from hull_tui.hub.sql.casts import TypedColumn
 from hull_tui.hub.sql.literals import literal, quoted
 from hull_tui.hub.sql.values import ValueType
+from hull_tui.hub.store import digests
 from hull_tui.hub.store.session import Session
 from hull_tui.spellings import PLAIN_DOMAIN, PLAIN_EMAIL, clean_domain, clean_email
 from hull_tui.spool import Kind
@@ -129,6 +130,7 @@ CREATE TABLE store.derived (
     uncast BIGINT, stage VARCHAR, is_segment BOOLEAN, outputs VARCHAR, cause VARCHAR
 );
 {SEGMENT_SIZES};
+{digests.TABLES};
 CREATE TABLE store.erased (digest VARCHAR, person BIGINT, system VARCHAR);
 CREATE VIEW events AS SELECT
     hull_id, user_id AS hull_user_id, event_id, event, timestamp, source,

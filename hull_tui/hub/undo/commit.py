@@ -8,6 +8,7 @@ from hull_tui.errors import UsageError
 from hull_tui.hub.erasure import drop_attribute
 from hull_tui.hub.identity.merges import SPLIT_UNDONE
 from hull_tui.hub.repairs import finish_undoing
+from hull_tui.hub.store import digests
 from hull_tui.hub.store.claims import SEQ, live_on
 from hull_tui.hub.store.commits import Commit, add_tombstones, seq_of
 from hull_tui.hub.store.history import added_since, forgotten_seq, purge
@@ -42,6 +43,7 @@ def undo(commit: Commit, seq: int, is_used: Callable[[str, str], bool]) -> dict[
     """
     counts = Counter(dict.fromkeys(COUNTS, 0))
     commit.undone.append(seq)
+    digests.discard(commit.session)
     waiting = _left_unfinished(commit, seq)
     for entity, each in product(ENTITIES.values(), [seq, *waiting]):
         make_room_for_old_values(commit, entity, each)

@@ -1,0 +1,157 @@
+"""Two hubs take the same random steps, and only one skips unchanged rows. They must hold and report the same."""
+
+import os
+from contextlib import ExitStack, closing
+from random import Random
+
+import pytest
+
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.sources import row_filter
+from hull_tui.errors import UsageError
+from hull_tui.hub.store import schema
+from tests.connectors.sources.firehose.sender import SECRET, item
+from tests.connectors.sources.firehose.site import Site
+from tests.driver import Driver, values
+
+SEEDS = range(*map(int, os.environ.get("HULL_TEST_SEEDS", "4").split()))
+PEOPLE = 9
+CHOICES = {
+    "external_id": [*(f"u{n}" for n in range(PEOPLE)), None],
+    "email": [*(f"p{n}@x.example" for n in range(PEOPLE + 3)), None, "none@none.com"],
+    "anonymous_id": ["k1", "k2", "k3", *[None] * 6],
+    "account_id": ["u1", "u2", "u3", None],
+    "domain": ["a.example", "b.example", "c.example", "d.example", None],
+    "plan": ["free", "team", None],
+    "seats": [*[1, 2, None] * 6, 2.5],
+    "hull_deleted": [1, *[0] * 5],
+}
+IDENTIFIERS = ["external_id email"] * 4 + [
+    "external_id",
+    "email",
+    "external_id email anonymous_id",
+    "email anonymous_id",
+]
+UNSTABLE = "lambda name: name NOT IN ('created_at', 'updated_at', 'step')"
+
+
+class Table:
+    """A source's rows, which change a little at a time, and its importer's settings."""
+
+    def __init__(self, random, name, entity, prefix):
+        self.random, self.name, self.entity = random, name, entity
+        self.names = (random.choice(IDENTIFIERS) if entity == "users" else "external_id domain").split()
+        others = ["plan", "seats", "hull_deleted", *["account_id"] * (entity == "users")]
+        self.names += random.sample(others, random.randint(1, 3))
+        self.rows = [self.row_of(number) for number in random.sample(range(PEOPLE), PEOPLE - 2)]
+        self.settings = {"id_prefix": prefix} | self.some_settings()
+
+    def some_settings(self):
+        return {
+            "priority": self.random.choice([0, 0, 0, 5]),
+            "overwrite": self.random.random() < 0.85,
+            "match_by_email": self.random.random() < 0.9,
+            "missing_rows": self.random.choice(["keep", "remove"]),
+        }
+
+    def row_of(self, person):
+        def value(name):
+            is_own = name in ("external_id", "email") and self.random.random() < 0.85
+            return CHOICES[name][person] if is_own else self.random.choice(CHOICES[name])
+
+        return {name: value(name) for name in self.names}
+
+    def change(self):
+        random = self.random
+        for change in random.choices(["cell"] * 4 + ["add", "remove", "order"], k=random.choice([0, 0, 1, 1, 2])):
+            if change == "cell":
+                random.choice(self.rows)[name] = random.choice(CHOICES[name := random.choice(self.names)])
+            elif change == "add":
+                self.rows.append(self.row_of(random.randrange(PEOPLE)))
+            elif change == "remove" and len(self.rows) > 2:
+                self.rows.remove(random.choice(self.rows))
+            else:
+                random.shuffle(self.rows)
+        if random.random() < 0.03:
+            self.settings |= self.some_settings()
+
+    def sync(self, space, **options):
+        sql = values(" ".join(self.names), *(row.values() for row in self.rows))
+        return space.attempt(self.entity, sql, self.name, **self.settings, **options)
+
+
+def random_step(random, tables, space, runs):
+    """What to do to a hub, given its Firehose."""
+    kind = random.choice(["sync"] * 36 + ["send"] * 4 + ["merge", "split", "undo", "erase", "unblock", "drop"])
+    people = space.rows("SELECT hull_id, hull_external_ids FROM users ORDER BY 1")
+    joined = [(hull_id, key) for hull_id, ids in people if len(ids) > 1 for key in ids]
+    if kind == "send":
+        user = {
+            name: random.choice(CHOICES[name][:3]) for name in random.sample(list(CHOICES)[:3], random.randint(1, 2))
+        }
+        verb = random.choice(["traits", "traits", "alias", "unalias"])
+        name = random.choice(["plan", "seats"] if verb == "traits" else ["anonymous_id"])
+        sent = item(verb, {name: random.choice(CHOICES[name][:3])}, user)
+        return lambda site: site.send(sent)
+    if kind == "merge" and len(people) > 1:
+        (first, _), (second, _) = random.sample(people, 2)
+        return lambda site: site.space.workspace.repairs.merge("users", first, second, Cancel())
+    if kind == "split" and joined:
+        chosen = random.choice(joined)
+        return lambda site: site.space.workspace.repairs.split("users", *chosen, Cancel())
+    if kind == "undo" and runs:
+        run = random.choice(runs[-3:])
+        return lambda site: site.space.workspace.undo(run, Cancel())
+    if kind == "erase" and people:
+        hull_id, _ = random.choice(people)
+        return lambda site: site.space.workspace.removals.erase(hull_id, Cancel()) and None
+    if kind == "unblock":
+        key = random.choice(CHOICES["email"][:PEOPLE])
+        return lambda site: site.space.workspace.removals.unblock(key, Cancel()) and None
+    if kind == "drop":
+        return lambda site: site.space.workspace.removals.drop_attribute("users", "plan", Cancel()) and None
+    table, dry = random.choice(tables), random.random() < 0.05
+    table.change()
+    return lambda site: table.sync(site.space, dry=dry)
+
+
+def result_of(step, site, session, runs):
+    try:
+        run = step(site)
+    except UsageError as error:
+        return str(error)
+    runs += [run.id] if run else []
+    parts = session.column(
+        "SELECT table_name FROM duckdb_tables() WHERE regexp_matches(table_name, '^(users|accounts)_\\d')"
+    )
+    stored = {
+        table: session.column(f"SELECT t::VARCHAR FROM (SELECT COLUMNS({UNSTABLE}) FROM store.{table}) t ORDER BY 1")
+        for table in [*parts, "claims", "tombstones", "attributes"]
+    }
+    history = f"SELECT COLUMNS({UNSTABLE}) FROM store.history WHERE field != 'created_at' ORDER BY ALL"
+    return stored | {"history": session.run(history), "run": run and (run.status, run.counts, run.error)}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_skipping_changes_neither_results_nor_counts(tmp_path, seed, monkeypatch, skips):
+    monkeypatch.setenv("SITE_SECRET", SECRET)
+    monkeypatch.setattr(schema, "ATTRIBUTES_IN_A_PART", 1)  # so that a second table takes part
+    random, hubs, runs = Random(seed), [], []
+    prefixes = {"app": "", "crm": "crm:", "desk": random.choice(["", "crm:", "desk:"])}
+    tables = [Table(random, name, "users", prefix) for name, prefix in prefixes.items()][: random.randint(2, 3)]
+    if any("account_id" in table.names for table in tables):
+        tables.append(Table(random, "firms", "accounts", ""))
+    with ExitStack() as stack:
+        for name in ("skipping", "comparing"):
+            (tmp_path / name).mkdir()
+            site = Site(Driver(tmp_path / name))
+            stack.enter_context(closing(site.space.workspace))
+            stack.enter_context(closing(site.journal))
+            hubs.append((site, stack.enter_context(site.hub.session(Cancel()))))
+        for _ in range(30):
+            step = random_step(random, tables, hubs[0][0].space, runs)
+            monkeypatch.setattr(row_filter, "FEWEST_ROWS", 0)
+            skipping = result_of(step, *hubs[0], runs)
+            monkeypatch.setattr(row_filter, "FEWEST_ROWS", 1000)
+            assert skipping == result_of(step, *hubs[1], [])
+    assert any(skips)
