@@ -75,7 +75,7 @@ def _read(job: Job, source: Source, cleaner: Cleaner, folder: Path, last: Bookma
     secret = secret_of(job.journal, job.run.connector, source, job.cancel)
     request = ReadRequest(folder, job.cancel, secret, last, job.run.started, job.run.mode == "everything")
     extract = source.read(replace(request, on_columns=on_columns, on_rows=on_rows, on_piece=cleaner.add, log=job.log))
-    if extract.placeholders or extract.spool.rows < max(row_filter.FEWEST_ROWS, 1):
+    if extract.placeholders or not extract.is_whole or extract.spool.rows < max(row_filter.FEWEST_ROWS, 1):
         cleaner.digests = cleaner.defers = False
     cleaner.finish(extract.spool)
     return extract
@@ -127,7 +127,7 @@ class _Merge:
             self._has_reported_faults = True
         kept = self._bookmark(staged)
         removes, skipped = source.missing_rows == "remove", stored.count_skipped() if stored else 0
-        coverage = Coverage(extract.is_whole, removes, staged.deleted > 0, stored.skipped if stored else "")
+        coverage = Coverage(extract.is_whole, removes, staged.deleted > 0, "unskipped" if stored else "")
 
         def merge(commit: Commit) -> Outcome:
             if self._creation > 1 and commit.is_first_since(self._creation):

@@ -6,7 +6,6 @@ from hull_tui.hub.bulk_merge import event_owners, events, holds, profiles
 from hull_tui.hub.bulk_merge.clean_pieces import ImportRules
 from hull_tui.hub.bulk_merge.missing_profiles import Coverage, count_supplied, find_leaving
 from hull_tui.hub.bulk_merge.staged_rows import Staged
-from hull_tui.hub.bulk_merge.unchanged_rows import AllRowsNeededError
 from hull_tui.hub.identity.router import resolve
 from hull_tui.hub.identity.routes import RowsToRoute
 from hull_tui.hub.identity.withdrawal import withdraw
@@ -52,8 +51,6 @@ def load(
     missing, leaving = find_leaving(commit, entity, coverage)
     removed = 0
     if leaving:
-        if coverage.skipped and session.any("leaving ANTI JOIN unskipped USING (hull_id)"):
-            raise AllRowsNeededError  # a skipped row may join others once these are out of the way
         if not force:
             holds.hold_if_most_go(entity.name, leaving, count_supplied(commit, entity))
         removed = withdraw(commit, entity)

@@ -14,25 +14,26 @@ class Coverage:
     is_whole: bool = False  # it read everything, and no window
     removes: bool = False
     has_deleted: bool = False  # the view `deleted` has rows
-    skipped: str = ""  # SQL for the profiles whose rows it read but did not stage, as they have not changed
+    among: str = ""  # a table of the only profiles that can be missing, if unchanged rows were skipped
 
 
 def find_leaving(commit: Commit, entity: Entity, coverage: Coverage) -> tuple[int, int]:
-    """Make the table `leaving` (hull_id, writer) from the routes. Counts the missing, and those that leave."""
+    """Make the table `leaving` (hull_id, writer) from the routes. Counts the missing, and those that leave.
+
+    The table `absent` has all that the connector has supplied, and that no row is routed to.
+    """
     session = commit.session
-    if not (coverage.is_whole or coverage.has_deleted) or not session.any(entity.table):
-        return 0, 0
     session.run(
         """CREATE OR REPLACE TEMP TABLE absent (hull_id BIGINT, writer INTEGER, strength INTEGER, value VARCHAR)"""
     )
+    if not (coverage.is_whole or coverage.has_deleted) or not session.any(entity.table):
+        return 0, 0
     for writer in commit.writers.with_duplicates(commit.writer):
         theirs = f"(SELECT hull_id FROM routes WHERE writer = {writer.id})"
-        if coverage.skipped and writer.id == commit.writer.id:
-            theirs = f"({theirs} UNION ALL {coverage.skipped})"
         survivors = f"(SELECT loser AS hull_id FROM merges WHERE survivor IN {theirs})"
         if session.table(
             "unrouted",
-            f"""SELECT hull_id FROM {entity.table} ANTI JOIN {theirs} USING (hull_id)
+            f"""SELECT hull_id FROM {coverage.among or entity.table} ANTI JOIN {theirs} USING (hull_id)
                 ANTI JOIN {survivors} USING (hull_id)""",
         ):
             for strength, field in enumerate(claims.identifiers_of(entity)):

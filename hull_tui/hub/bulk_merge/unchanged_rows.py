@@ -37,11 +37,6 @@ class StoredDigests:
     def _rows(self) -> str:
         return f"(FROM store.digests WHERE writer = {self.writer})"
 
-    @property
-    def skipped(self) -> str:
-        """SQL for the profiles whose rows do not pass."""
-        return f"(SELECT hull_id FROM {self._rows} ANTI JOIN unskipped USING (hull_id))"
-
     def find_changed(self, read: str, columns: Collection[str], most: int) -> list[int]:
         """The numbers of those of the rows `read` that have a new digest. `columns` are those that they write."""
         session = self.session
@@ -52,7 +47,7 @@ class StoredDigests:
             raise AllRowsNeededError
         session.table(
             "unmatched",
-            f"""SELECT row, new.digest, hull_id FROM ({read}) new FULL JOIN {self._rows} old ON new.digest = old.digest
+            f"""SELECT row, digest, hull_id FROM ({read}) FULL JOIN {self._rows} USING (digest)
                 WHERE row IS NULL OR hull_id IS NULL""",
         )
         session.run("INSERT INTO unskipped SELECT hull_id FROM unmatched WHERE row IS NULL EXCEPT FROM unskipped")
@@ -82,8 +77,8 @@ class StoredDigests:
             wanted = " UNION ALL ".join(_held_by(self.entity, each, "reached") for each in shared)
         else:
             raise AllRowsNeededError
-        theirs = f"FROM {self._rows} SEMI JOIN unskipped USING (hull_id) ANTI JOIN unmatched USING (hull_id)"
-        if not (count := session.table("related", f"SELECT digest {theirs}")):
+        theirs = f"FROM {self._rows} SEMI JOIN unskipped USING (hull_id) ANTI JOIN unmatched USING (digest)"
+        if not (count := session.table("related", f"SELECT digest {theirs} WHERE digest IS NOT NULL")):
             return []
         if count > most:
             raise AllRowsNeededError
@@ -92,7 +87,7 @@ class StoredDigests:
         return sorted(session.column("SELECT row FROM related"))
 
     def count_skipped(self) -> int:
-        return int(self.session.one(f"SELECT count(*) FROM {self.skipped}"))
+        return int(self.session.one(f"SELECT count(*) FROM {self._rows} ANTI JOIN unskipped USING (hull_id)"))
 
 
 def stored_digests(session: Session, entity: Entity, basis: str) -> StoredDigests | None:
@@ -153,5 +148,6 @@ def record(commit: Commit, rows: RowsToRoute, staged: Staged, read: str, basis: 
     digest = "CASE WHEN row NOT IN (FROM odd_rows) THEN digest END" if count else "digest"
     with session.in_any_order():
         session.run(f"INSERT INTO store.digests SELECT {writer}, hull_id, {digest}, {account} FROM {source}")
+    session.run(f"INSERT INTO store.digests SELECT DISTINCT {writer}, hull_id, NULL, NULL FROM absent")
     session.run(f"INSERT INTO store.digest_sets VALUES ({writer}, {commit.seq}, {literal(basis)})")
     return count

@@ -12,9 +12,9 @@ CREATE TABLE store.digest_sets (
     seq BIGINT,  -- the import that left them
     basis VARCHAR  -- a hash of all besides a row and its profile that decides what the row does
 );
-CREATE TABLE store.digests (
+CREATE TABLE store.digests (  -- at least one for each profile that the importer supplies
     writer INTEGER, hull_id BIGINT,
-    digest UUID USING COMPRESSION uncompressed,  -- NULL if the profile's rows are never to be skipped
+    digest UUID USING COMPRESSION uncompressed,  -- NULL if the profile is not to be skipped, or has no row
     account BIGINT  -- that the row links to
 )"""
 

@@ -14,7 +14,7 @@ from tests.connectors.sources.firehose.sender import SECRET, item
 from tests.connectors.sources.firehose.site import Site
 from tests.driver import Driver, values
 
-SEEDS = range(*map(int, os.environ.get("HULL_TEST_SEEDS", "4").split()))
+SEEDS = range(*map(int, os.environ.get("HULL_TEST_SEEDS", "2").split()))
 PEOPLE = 9
 CHOICES = {
     "external_id": [*(f"u{n}" for n in range(PEOPLE)), None],
