@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hull_tui.hub.feed import Replay
+from hull_tui.hub.queries.profiles import ProfileList
 from hull_tui.settings.declaration import flatten
 from hull_tui.settings.model import Settings
 
@@ -11,7 +13,7 @@ LONGEST_SUBJECT, LONGEST_DETAIL = 200, 8000
 
 # Any other argument may be a key, a path or a secret, and is left out.
 _KEPT = (
-    *("role", "number", "run", "hull_id", "entity", "mode", "active", "trigger"),
+    *("role", "number", "run", "hull_id", "entity", "segment", "mode", "active", "trigger"),
     *("dry", "dry_run", "force", "remove_missing"),
 )
 _VALUE = re.compile(
@@ -39,6 +41,8 @@ def without_values(sql: str) -> str:
 def described(arguments: Mapping[str, Any], with_sql: bool) -> tuple[str, str]:
     """The subject and the detail of a call."""
     names = [arguments["name"]] if "name" in arguments else arguments.get("named") or arguments.get("names") or []
+    for chosen in (each for each in arguments.values() if isinstance(each, ProfileList | Replay)):
+        arguments = {**arguments, **vars(chosen)}
     facts = [
         key if value is True else f"{key}={value}"
         for key in _KEPT
@@ -54,4 +58,4 @@ def _sql_in(argument: tuple[str, Any]) -> str:
     if isinstance(value, Settings):
         values = flatten(value)
         return str(values.get("query") or values.get("where") or "")
-    return value if key == "sql" else ""
+    return value if key in ("sql", "what") and isinstance(value, str) else ""

@@ -117,6 +117,8 @@ class AuditTrail:
 def _outcome(result: object) -> str:
     if isinstance(result, Run):
         return f"run {result.id}: {result.status}"
+    if isinstance(result, dict):  # the changes of an apply, by name
+        return f"{len(result):,} changed"
     return f"revision {result.number}" if isinstance(result, Revision) else "ok"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from hull_tui.api.calls import OnProgress, ignore
 from hull_tui.api.configuration import Configuration
+from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.operations import operation
 from hull_tui.api.uploads import source_of
 from hull_tui.cancel import Cancel
@@ -23,8 +24,10 @@ _KIND = "file_importer"
 
 
 class FileImports:
-    def __init__(self, folder: Path, settings: Configuration, runner: Runner, sync: Callable[..., Run]) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, settings: Configuration, runner: Runner, sync: Callable[..., Run], rights: EditRights
+    ) -> None:
+        self._folder, self._rights = folder, rights
         self._settings, self._runner, self._sync = settings, runner, sync
 
     @operation("analyst")
@@ -32,6 +35,7 @@ class FileImports:
         """A name and settings: those that this file was imported with before, if it was, with `values` on top."""
         from hull_tui.connectors.sources.file.paths import format_of, matching_files
 
+        self._rights.check_path(path)  # first, as an error would tell which files there are
         format_of(matching_files(path))
         if fixed := sorted(values.keys() & {"kind", "path"}):
             raise UsageError(f"The {fixed[0]} cannot be set, since it follows from the file.")
@@ -58,6 +62,8 @@ class FileImports:
         on_progress: OnProgress = ignore,
     ) -> Run:
         """Save the connector and import its file. A dry run saves nothing."""
+        if settings.kind != _KIND:
+            raise UsageError(f"A {settings.kind} imports no file.")
         self._settings.apply({name: settings}, f"Import {settings.address}", dry_run=dry, force=True, cancel=cancel)
         if dry:
             return self._runner.run(name, 0, "sync", True, cancel, on_progress, settings.run)

@@ -1,5 +1,6 @@
 """Functions of their arguments alone, with which a front checks, compares and completes what is being typed."""
 
+from hull_tui.connectors.registry import least_role_of
 from hull_tui.databases import looks_like_url, parse_url
 from hull_tui.databases.engine import OPTIONAL_SETTINGS
 from hull_tui.databases.scanner import Token, scan
@@ -14,7 +15,6 @@ __all__ = [
     "CONNECTION", "CREDENTIALS", "FILTERS", "GENERAL", "IDENTITY", "LOGIN", "OPTIONAL_SETTINGS", "SECURITY", "TARGET",
     "Choice", "Database", "FilePath",
     "Flag", "Names", "Renames", "Setting", "Text", "Token", "as_typed", "check_name",
-    "clean_name", "declared", "diff", "flatten", "line_diff", "looks_like_url", "parse", "parse_url", "roles", "scan",
-    "shown",
-    "unused_name",
+    "clean_name", "declared", "diff", "flatten", "least_role_of", "line_diff", "looks_like_url", "parse", "parse_url",
+    "roles", "scan", "shown", "unused_name",
 ]  # fmt: skip

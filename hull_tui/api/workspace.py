@@ -40,10 +40,11 @@ from hull_tui.hub.store.commits import Outcome
 from hull_tui.hub.undo.commit import commit_of
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode
-from hull_tui.roles import SCHEDULER, Member, acting_as, current_member, require
+from hull_tui.roles import SCHEDULER, Member, Role, acting_as, current_member, require
 from hull_tui.settings.declaration import build, flatten
 from hull_tui.settings.model import Segment
 
+OVERRIDING: Role = "analyst"  # forces a run, or removes missing rows: each goes beyond what was saved
 _IN_ORDER = ("accounts", "users", "events")  # what the later ones refer to comes first
 
 
@@ -85,7 +86,7 @@ class Workspace:
         self.segments = Segments(journal, hub, current)
         self.computations = Computations(journal, hub, current)
         self.repairs = Repairs(hub, runner)
-        self.files = FileImports(self.folder, self.settings, runner, self.sync)
+        self.files = FileImports(self.folder, self.settings, runner, self.sync, rights)
         self.uploads = Uploads(self.folder, journal)
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
@@ -162,8 +163,8 @@ class Workspace:
         scheduled: bool = False,
     ) -> Run:
         """Run the saved revision. Once a run has begun, a failure is its status and error, not an exception."""
-        if (force or remove_missing) and not dry:  # each goes beyond what was saved, and only an analyst can undo it
-            require("analyst", "Forcing a run" if force else "Removing missing rows")
+        if (force or remove_missing) and not dry:
+            require(OVERRIDING, "Forcing a run" if force else "Removing missing rows")
         connector = self.ready_connector(name)
         settings = connector.settings
         if remove_missing:

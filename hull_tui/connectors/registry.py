@@ -9,6 +9,7 @@ from hull_tui.connectors.kind import ConnectorSettings, Template
 from hull_tui.connectors.named_database import NamedDatabase
 from hull_tui.connectors.unavailable import unavailable
 from hull_tui.errors import SettingsError
+from hull_tui.roles import Role
 from hull_tui.settings.declaration import build
 from hull_tui.settings.model import Computation, Limits, Segment, Settings
 from hull_tui.settings.parser import parse
@@ -43,6 +44,11 @@ def model_named(kind: str) -> type[Settings]:
 
 def is_built_in(kind: str) -> bool:
     return kind in _BUILT_IN or kind in _OTHER_SETTINGS
+
+
+def least_role_of(kind: str) -> Role:
+    """The least that may add settings of this kind."""
+    return model_named(kind).least_role
 
 
 def templates() -> list[Template]:

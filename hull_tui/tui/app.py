@@ -3,12 +3,14 @@
 import asyncio
 import signal
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from rich.traceback import Traceback
 from textual.binding import Binding
+from textual.dom import DOMNode
 
+from hull_tui.api import ROLES
 from hull_tui.api.backend import Backend, LocalBackend
 from hull_tui.api.folder import default_folder
 from hull_tui.api.workspace import Workspace
@@ -17,6 +19,7 @@ from hull_tui.tui.keys import Action, Bindings, actions
 from hull_tui.tui.main_screen import MainScreen, MoveTo
 from hull_tui.tui.palette import Palette
 from hull_tui.tui.revisions.save_dialog import LeaveDemo
+from hull_tui.tui.rights import member_at, role_for_action
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job, stop_all
 from hull_tui.tui.theme import DARK, LIGHT
@@ -77,6 +80,13 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         await self.switch_screen(self.main)
         if left.backend is not self._given:
             left.backend.close()
+
+    async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: Any) -> bool:
+        role = role_for_action(namespace, action_name)
+        if role == ROLES[0] or member_at(self).may(role):
+            return await super()._dispatch_action(namespace, action_name, params)
+        self.notify(f"That needs the role {role}.", timeout=3)
+        return True
 
     def action_help(self) -> None:
         if isinstance(self.screen, Help):

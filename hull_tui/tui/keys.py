@@ -9,6 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from hull_tui.tui.rights import member_at, role_for_action
+
 Bindings = list[BindingType]
 
 _NAMES = {"escape": "esc", "slash": "/", "left_square_bracket": "[", "right_square_bracket": "]"}
@@ -54,4 +56,4 @@ def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
 
 def applies(node: DOMNode, action: str) -> bool:
     _, name, arguments = parse(action)
-    return bool(node.check_action(name, arguments))
+    return bool(node.check_action(name, arguments)) and member_at(node).may(role_for_action(node, name))

@@ -12,10 +12,16 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
 
+from hull_tui.api.activity import Activity
+from hull_tui.api.audit import Audit
 from hull_tui.api.backend import Backend
+from hull_tui.api.configuration import Configuration
+from hull_tui.api.members import Members
+from hull_tui.api.values import Limits
 from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, focus_chain, key_name
 from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
+from hull_tui.tui.rights import may, member_at, needs, role_for_action
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block
@@ -50,6 +56,8 @@ class MainScreen(Screen[None]):
         ),
         Binding("W", "workspace_settings", "Edit the workspace's settings", show=False),
         Binding("L", "log_in", "Log in to a server, or log out", show=False),
+        Binding("M", "members", "Manage the team's members", show=False),
+        Binding("A", "audit", "Browse the audit log", show=False),
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 
@@ -92,6 +100,8 @@ class MainScreen(Screen[None]):
             listed = {action.title for action in at_hand if is_here}
             for tab, (tab_key, kind) in places.items():
                 for binding in described_bindings(kind):
+                    if not member_at(self).may(role_for_action(kind, binding.action.partition("(")[0])):
+                        continue
                     action = Action(self, binding)
                     if action.title not in listed and action.keys[0] != "escape" and "step" not in binding.action:
                         listed.add(action.title)
@@ -111,6 +121,9 @@ class MainScreen(Screen[None]):
         await self._show("Segments")
         self.query_one(SegmentsArea).select(message.name)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "cancel_run" or may(self, Activity.cancel) or bool(self.get_selected_text())  # it also copies
+
     async def action_area(self, index: int) -> None:
         await self._show(list(AREAS)[index])
 
@@ -125,6 +138,7 @@ class MainScreen(Screen[None]):
             pane = next((each for each in focus_chain(self) if isinstance(each, Pane)), pane)
         pane.perform_when_ready(action)
 
+    @needs(Configuration.save, on=lambda _: Limits())
     def action_workspace_settings(self) -> None:
         from hull_tui.tui.workspace_settings import WorkspaceSettings
 
@@ -145,6 +159,18 @@ class MainScreen(Screen[None]):
             Confirm("Leave this workspace?", Text("\n").join(losses), "Go on", danger=True).ask(self.app, ask)
         else:
             ask()
+
+    @needs(Members.all)
+    def action_members(self) -> None:
+        from hull_tui.tui.team.members import MemberList
+
+        self.app.push_screen(MemberList(self.state))
+
+    @needs(Audit.entries)
+    def action_audit(self) -> None:
+        from hull_tui.tui.team.audit import AuditLog
+
+        self.app.push_screen(AuditLog(self.state))
 
     def action_cancel_run(self) -> None:
         running = self.state.running

@@ -92,7 +92,7 @@ def test_each_call_has_one_entry_with_its_outcome(space, team, monkeypatch):
                 refused()
     erase(space, "1")
     assert [(each.who, each.kind, each.action, each.subject, each.outcome) for each in entries(team)[1:]] == [
-        ("kim (shell)", "change", "settings.apply", "users", "ok"),
+        ("kim (shell)", "change", "settings.apply", "users", "1 changed"),
         ("ana", "run", "sync", "users", "run 1: ok"),
         ("ana", "change", "settings.save", "all", "revision 1"),
         ("ana", "change", "settings.revert", "all", "ok"),

@@ -10,7 +10,7 @@ from hull_tui.connectors.named_database import NamedDatabase
 from hull_tui.connectors.registry import parse_connector
 from hull_tui.connectors.sources.file import FileImporter
 from hull_tui.connectors.sources.sql import SqlImporter
-from hull_tui.errors import NotAllowedError, QueryError, SettingsError
+from hull_tui.errors import NotAllowedError, QueryError, SettingsError, UsageError
 from hull_tui.plugins import Source, Text, setting
 from hull_tui.roles import Member, acting_as
 from hull_tui.settings.declaration import build, declared, flatten
@@ -152,6 +152,9 @@ def test_an_analyst_names_no_path_but_an_upload(team, tmp_path):
             refused("admin", team.settings.apply, {"mine": FileImporter(path=path)}, "Edit")
             refused("admin", team.sources.preview, "mine", FileImporter(path=path), Cancel())
             refused("admin", team.files.run, "new", FileImporter(path=path), Cancel(), dry=True)
+            refused("admin", team.files.connector_for, path, "", {})
+        with pytest.raises(UsageError, match="imports no file"):
+            team.files.run("new", edited(saved(team, "on_app"), {"database.port": 10}), Cancel(), dry=True)
 
 
 def test_what_a_plug_in_does_not_declare_is_an_admins(team):

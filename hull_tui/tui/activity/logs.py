@@ -23,7 +23,7 @@ from hull_tui.tui.widgets.panes import Pane, focus_within
 
 _MOST_LINES, _MOST_RUNS = 500, 200
 _LEVEL_COLOURS = {"warning": WARN, "error": BAD}
-_PERIODS = {
+PERIODS = {
     "last 5 minutes": timedelta(minutes=5),
     "last hour": timedelta(hours=1),
     "last 6 hours": timedelta(hours=6),
@@ -69,7 +69,7 @@ class LogsTab(Pane):
         focus_within(self._list)
 
     def reload(self) -> None:
-        since = datetime.now(UTC) - _PERIODS[self._period] if self._period else None
+        since = datetime.now(UTC) - PERIODS[self._period] if self._period else None
         wanted = replace(self._wanted, since=since)
         activity = self.state.workspace.activity
         self._job.follow(self.state.readings, lambda _: activity.logs(wanted, _MOST_LINES), self._show)
@@ -113,7 +113,7 @@ class LogsTab(Pane):
             self._period = period
             self._filter(self._wanted)
 
-        entries = {"": Text("Any time"), **{each: Text(each.capitalize()) for each in _PERIODS}}
+        entries = {"": Text("Any time"), **{each: Text(each.capitalize()) for each in PERIODS}}
         Choose("Lines from when?", entries).ask(self.app, take)
 
     def action_clear(self) -> None:

@@ -10,10 +10,12 @@ from textual.containers import Vertical
 
 from hull_tui.api import Cancel
 from hull_tui.api.values import Limits, LogFilter, LogLine, Reject, Revision, Run
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.activity.dry_run import DryRunDialog
 from hull_tui.tui.activity.logs import log_message
 from hull_tui.tui.activity.report import marked_kind, run_report, run_summary
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.active_runs import counts
 from hull_tui.tui.state.jobs import Job
@@ -80,6 +82,7 @@ class RunsTab(Split):
             return "read" in run.counts or run.mode in ("merge", "split")
         return super().check_action(action, parameters)
 
+    @needs(Workspace.undo)
     def action_undo(self) -> None:
         if run := self._run:
             workspace = self.state.workspace
@@ -137,7 +140,16 @@ class RunsTab(Split):
         if revision:
             settings = dotted(f"Revision {revision.number} by {revision.author}", cell(revision.message), style=MUTED)
         log = Facts((f"{line.time:%H:%M:%S}", log_message(line)) for line in lines)
-        self._reader.show(Group(run_summary(run), settings, run_report(run), Text(), heading("Log"), log))
+        self._reader.show(
+            Group(
+                dotted(run_summary(run), run.author, style=MUTED),
+                settings,
+                run_report(run),
+                Text(),
+                heading("Log"),
+                log,
+            )
+        )
         self._rejects.display = bool(rejects)
         self._rejects.show(["row", "reason", "data"], [(str(each.row), each.reason, each.data) for each in rejects])
         total = run.counts.get("rejected", len(rejects))

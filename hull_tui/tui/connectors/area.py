@@ -10,7 +10,9 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from hull_tui.api import HullError, printable
-from hull_tui.api.values import Connector, Feature
+from hull_tui.api.configuration import Configuration
+from hull_tui.api.values import Connector, Feature, Settings
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.connectors.activation import switch_active
 from hull_tui.tui.connectors.replay import offer_audiences
 from hull_tui.tui.connectors.summary import status_of
@@ -19,6 +21,7 @@ from hull_tui.tui.connectors.welcome import Welcome
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.revisions.deletion import deleted_meanwhile, offer_deleting, offer_discarding
 from hull_tui.tui.revisions.save_dialog import save
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit, form_values
 from hull_tui.tui.state.jobs import Job
@@ -30,6 +33,10 @@ from hull_tui.tui.widgets.panes import Deck, Pane, Split
 from hull_tui.tui.widgets.tabs import tab_bindings
 
 _NEEDED: dict[str, Feature] = {"import": "import", "send": "send", "send_to": "send", "export": "export"}  # by action
+
+
+def _saved(area: "ConnectorsArea") -> Settings | None:
+    return area._connector.settings if area._connector else None
 
 
 class ConnectorsArea(Split):
@@ -134,6 +141,7 @@ class ConnectorsArea(Split):
         if view := await self._view():
             await view.action_step(step)
 
+    @needs(Configuration.save)
     async def action_new(self) -> None:
         from hull_tui.tui.connectors.setup.gallery import Gallery
 
@@ -148,9 +156,11 @@ class ConnectorsArea(Split):
             self.notify(printable(fault), severity="warning", markup=False, timeout=10)
         self.app.push_screen(Gallery(self.state, templates), lambda edit: self.set_up(edit) if edit else None)
 
+    @needs(Configuration.save, on=_saved)
     async def action_save(self) -> None:
         await self._save(lambda: None)
 
+    @needs(Workspace.sync)
     async def action_import(self) -> None:
         if not (connector := self._connector):
             return
@@ -161,10 +171,12 @@ class ConnectorsArea(Split):
 
     action_send = action_export = action_import
 
+    @needs(Workspace.replay)
     def action_send_to(self) -> None:
         if self._connector:
             offer_audiences(self, self.state, self._connector.name)
 
+    @needs(Configuration.set_active, on=_saved)
     def action_switch_active(self, _active: bool) -> None:
         if self._connector:
             switch_active(self, self.state, self._connector)
@@ -173,6 +185,7 @@ class ConnectorsArea(Split):
         if self._connector:
             offer_discarding(self, self.state, self.state.edit(self._connector.name))
 
+    @needs(Configuration.remove, on=_saved)
     def action_remove(self) -> None:
         if self._connector:
             offer_deleting(self, self.state, self.state.edit(self._connector.name))

@@ -10,11 +10,14 @@ from textual.widgets import OptionList, Static
 
 from hull_tui.api import HullError, SettingsError, TimedOutError
 from hull_tui.api.forms import diff, flatten
+from hull_tui.api.sources import Sources
 from hull_tui.api.values import Connector, Preview, RunMode
+from hull_tui.api.workspace import OVERRIDING
 from hull_tui.tui.activity.dry_run import DryRunDialog
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import verdict
 from hull_tui.tui.revisions.changes import render_changes
+from hull_tui.tui.rights import may, member_at
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block, counted, hint, problem
@@ -89,7 +92,7 @@ class RunDialog(Dialog[bool]):
         if self._imports and "incremental" not in features:  # each of its runs reads everything
             choices = _WHOLE_CHOICES
         self._offered = {key: choice for key, choice in choices.items() if choice.dry or connector.active}
-        if not (self._imports and connector.active and connector.last_run):
+        if not (self._imports and connector.active and connector.last_run and member_at(self).may(OVERRIDING)):
             self._offered.pop("m", None)
         labels = {"^s": _SAVE} if self._unsaved else {}
         labels |= {key: choice.importing if self._imports else choice.sending for key, choice in self._offered.items()}
@@ -124,6 +127,8 @@ class RunDialog(Dialog[bool]):
             self._offer(block(f"To {settings.address}"))
         elif has_run or self._state.edit(connector.name).previewed == settings:
             self._offer(block(f"✓ Ready to import as {settings.purpose}", GOOD))
+        elif not may(self, Sources.preview, settings):
+            self._offer(block(f"Imports {settings.purpose}"))
         else:
             self._note.say(hint("Previewing the saved query first…"))
             workspace = self._state.workspace

@@ -9,9 +9,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.api import Cancel
+from hull_tui.api.removals import Removals
 from hull_tui.api.values import ENTITIES, AttributeSummary
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.removals import offer_dropping
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import Facts, cell, column, dotted, heading, meter, percent
@@ -64,6 +66,7 @@ class AttributesTab(Split):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._current is not None if action == "drop" else super().check_action(action, parameters)
 
+    @needs(Removals.drop_attribute)
     def action_drop(self) -> None:
         if self._current:
             offer_dropping(self, self.state, *self._current)

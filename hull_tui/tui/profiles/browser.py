@@ -6,13 +6,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
+from hull_tui.api.removals import Removals
+from hull_tui.api.repairs import Repairs
 from hull_tui.api.values import ProfileList, ProfilePage, ProfileRow
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope
 from hull_tui.tui.profiles.removals import offer_erasing_by_key, offer_unblocking
 from hull_tui.tui.profiles.table import ProfileTable
 from hull_tui.tui.profiles.view import ProfileView
 from hull_tui.tui.query.save_to_file import SaveToFile
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, dotted, hint, problem
@@ -131,6 +135,7 @@ class Browser(Split):
         if not self._finding.running:
             self._find([*self._starts, self._page.rows[-1].hull_id] if step > 0 else self._starts[:-1], row)
 
+    @needs(Workspace.replay)
     def action_send(self) -> None:
         self._view.send()
 
@@ -138,18 +143,23 @@ class Browser(Split):
         scope = self._scope
         self.app.push_screen(SaveToFile(self.state, self._listed, scope.segment or scope.entity))
 
+    @needs(Removals.erase)
     def action_erase(self) -> None:
         self._view.erase()
 
+    @needs(Repairs.merge)
     def action_merge(self) -> None:
         self._view.merge()
 
+    @needs(Repairs.split)
     def action_split(self) -> None:
         self._view.split()
 
+    @needs(Removals.erase)
     def action_erase_by_key(self) -> None:
         offer_erasing_by_key(self, self.state)
 
+    @needs(Removals.unblock)
     def action_unblock(self) -> None:
         offer_unblocking(self, self.state)
 

@@ -7,10 +7,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.api import Cancel
+from hull_tui.api.repairs import Repairs
 from hull_tui.api.values import SharedEmail
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.profiles.repairs import offer_merging_among
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, column, dotted, hint
@@ -49,6 +51,7 @@ class SharedEmailsTab(Pane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._list.current in self._emails
 
+    @needs(Repairs.merge)
     def action_merge(self) -> None:
         if shared := self._emails.get(self._list.current or ""):
             profiles = dict(zip(shared.hull_ids, map(cell, shared.external_ids), strict=True))

@@ -111,6 +111,8 @@ class SqlEditor(TextArea):
         self.refresh_bindings()
 
     async def on_key(self, event: events.Key) -> None:
+        if self.read_only:
+            return
         if self._menu.display and event.key in ("up", "down"):
             await self._menu.run_action(f"cursor_{event.key}")
         elif event.key == "enter":
@@ -147,6 +149,8 @@ class SqlEditor(TextArea):
         self.action_close_menu()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("complete", "edit_outside"):
+            return not self.read_only
         return self._menu.display or action not in ("accept", "close_menu")
 
     def action_complete(self) -> None:

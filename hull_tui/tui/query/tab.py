@@ -7,12 +7,15 @@ from textual.binding import Binding
 from textual.timer import Timer
 
 from hull_tui.api import Cancel, HullError, QueryError, SettingsError, TimedOutError
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.forms import flatten
+from hull_tui.api.sources import Sources
 from hull_tui.api.values import Preview, Source
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import PreviewPane
 from hull_tui.tui.query.workbench import Workbench
+from hull_tui.tui.rights import may, needs, why_not
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, dotted, hint, instant, problem
@@ -77,6 +80,7 @@ class QueryTab(Workbench, ConnectorTab):
 
     def reload(self) -> None:
         super().reload()
+        self._editor.read_only = not may(self, Configuration.save, self.edit.saved)
         if self._on_hub:
             self.follow_hub_views()
         self._show_titles()
@@ -97,6 +101,8 @@ class QueryTab(Workbench, ConnectorTab):
         self._pause = self.set_timer(PAUSE_SECONDS, self._follow_edit)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("schema", "history"):
+            return not self._editor.read_only
         is_incremental = "incremental" in self.edit.saved.features
         return {"stop": self._job.running, "everything": is_incremental, "to_file": self._on_hub}.get(action, True)
 
@@ -105,12 +111,14 @@ class QueryTab(Workbench, ConnectorTab):
 
         self.app.push_screen(SaveToFile(self.state, self._editor.text, self.edit.name))
 
+    @needs(Sources.preview)
     def action_preview(self) -> None:
         self._preview(MANUAL_SECONDS)
 
     def action_stop(self) -> None:
         self._say(hint("Cancelled. `ctrl+j` previews again."))
 
+    @needs(Sources.preview)
     def action_live(self) -> None:
         self.edit.live_preview = not self.edit.live_preview
         self._too_slow = False
@@ -118,6 +126,7 @@ class QueryTab(Workbench, ConnectorTab):
         if self.edit.live_preview:
             self._preview(LIVE_SECONDS)
 
+    @needs(Sources.preview)
     def action_everything(self) -> None:
         self._everything = not self._everything
         self._show_titles()
@@ -125,6 +134,10 @@ class QueryTab(Workbench, ConnectorTab):
 
     def _follow_edit(self) -> None:
         self._pause = None
+        if not may(self, Sources.preview):
+            self._tried = None
+            self._say(why_not("A preview", Sources.preview))
+            return
         if self._tried == self.edit.values():
             return
         if self.edit.live_preview and not self._too_slow:
@@ -219,6 +232,9 @@ class QueryTab(Workbench, ConnectorTab):
             self._clock.pause()
 
     def _show_titles(self) -> None:
+        if self._editor.read_only:
+            set_title(self._editor, dotted("Query", Text("read-only", MUTED)))
+            return
         live = Text("live", GOOD) if not self._too_slow else Text("live paused", WARN)
         unsaved = Text("unsaved" if "query" in self.edit.changes else "", WARN)
         live = live if self.edit.live_preview else Text("live off", MUTED)

@@ -72,6 +72,8 @@ class Workbench(Pane):
 
     def on_schema_tree_picked(self, message: SchemaTree.Picked) -> None:
         entry = message.entry
+        if self._editor.read_only:
+            return
         if message.as_starter or (entry.is_table and not self._editor.text.strip()):
             self._starting = entry, self._editor.text
             self._write_starter()

@@ -8,11 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.api import Cancel
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.forms import diff
 from hull_tui.api.values import Change, Revision
 from hull_tui.tui.connectors.backlog import foresee, starts_sending
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.revisions.changes import render_changes
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, cell, dotted, hint, instant
@@ -92,6 +94,7 @@ class RevisionsTab(Pane):
         self._marked, self._only = None, ""
         self._show_list()
 
+    @needs(Configuration.revert, on=lambda tab: tab._current and tab._current.settings)
     def action_revert(self) -> None:
         if not (revision := self._current):
             return

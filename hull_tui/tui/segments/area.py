@@ -9,13 +9,17 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from hull_tui.api import Cancel, printable
+from hull_tui.api.configuration import Configuration
+from hull_tui.api.segments import Segments
 from hull_tui.api.values import ProfileList, Replay, Segment
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.connectors.replay import offer_sending
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.revisions.deletion import deleted_meanwhile, offer_deleting, offer_discarding
 from hull_tui.tui.revisions.save_dialog import save
 from hull_tui.tui.revisions.tab import RevisionsTab
+from hull_tui.tui.rights import needs
 from hull_tui.tui.segments.computation import ComputationTab
 from hull_tui.tui.segments.condition import ConditionTab
 from hull_tui.tui.segments.name_dialog import NameSegment
@@ -120,6 +124,7 @@ class SegmentsArea(Split):
     async def action_step(self, _step: int) -> None:
         await self.action_tab(next(title for title in self.TABS if title != self._title))
 
+    @needs(Configuration.save)
     def action_new(self) -> None:
         async def begin(edit: Edit | None) -> None:
             if edit:
@@ -129,6 +134,7 @@ class SegmentsArea(Split):
 
         self.app.push_screen(NameSegment([*self.state.connectors, *self.state.segments, *self._new]), begin)
 
+    @needs(Configuration.save)
     def action_save(self) -> None:
         if self._edit and (error := save(self, self.state, self._edit)):
             self.notify(printable(str(error)), severity="error", markup=False)
@@ -145,6 +151,7 @@ class SegmentsArea(Split):
         if (edit := self._edit) and isinstance(edit.saved, Segment):
             self.post_message(ShowProfiles(Scope(edit.saved.entity, f"In {edit.name}", segment=edit.name)))
 
+    @needs(Workspace.replay)
     def action_send(self) -> None:
         if edit := self._edit:
             label = f"{edit.name}, as last saved," if edit.unsaved else edit.name
@@ -156,6 +163,7 @@ class SegmentsArea(Split):
         if (edit := self._edit) and isinstance(edit.saved, Segment):
             self.app.push_screen(SaveToFile(self.state, ProfileList(edit.saved.entity, segment=edit.name), edit.name))
 
+    @needs(Segments.retry)
     def action_retry(self) -> None:
         segments, name = self.state.workspace.segments, self._list.current or ""
 
@@ -166,6 +174,7 @@ class SegmentsArea(Split):
         self._retrying.start(work, self._take_statuses)
         self._show_list()
 
+    @needs(Configuration.remove)
     def action_remove(self) -> None:
         if self._edit:
             offer_deleting(self, self.state, self._edit)

@@ -9,11 +9,13 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.timer import Timer
 
 from hull_tui.api import HullError, QueryError
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.values import ENTITIES
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.query.completion import Completion
 from hull_tui.tui.query.editor import Menu, SqlEditor
+from hull_tui.tui.rights import may
 from hull_tui.tui.segments.completion import Views, complete_segment
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
@@ -83,6 +85,8 @@ class SqlTab(Pane):
         self.screen.set_focus(self._editor)
 
     def reload(self) -> None:
+        is_locked = not may(self, Configuration.save, self._edit.saved)
+        self._editor.read_only = self._entity.disabled = self._description.disabled = is_locked
         if self._head != self.state.head and not self._counting.running:
             self._head = self.state.head
             self._hub_changed()

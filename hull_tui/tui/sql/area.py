@@ -5,11 +5,13 @@ from typing import ClassVar, cast
 from textual.binding import Binding
 
 from hull_tui.api import Cancel, HullError, QueryError
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.queries import FirstRows, QueryUse
 from hull_tui.api.values import Settings
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.save_to_file import SaveToFile
 from hull_tui.tui.query.workbench import Workbench
+from hull_tui.tui.rights import needs
 from hull_tui.tui.sql.keep import ChooseUse, SetupFromQuery
 from hull_tui.tui.sql.results import Results
 from hull_tui.tui.state import State
@@ -87,6 +89,7 @@ class SqlArea(Workbench):
         if sql := (self._results.has_focus_within and self._shown) or self._query():
             self.app.push_screen(SaveToFile(self.state, sql, "result"))
 
+    @needs(Configuration.save)
     def action_keep(self) -> None:
         def convert(use: str) -> None:
             queries = self.state.workspace.queries

@@ -5,9 +5,11 @@ from typing import NamedTuple, cast
 
 from rich.text import Text
 
+from hull_tui.api.forms import least_role_of
 from hull_tui.api.queries import QueryUse
 from hull_tui.api.values import Settings
 from hull_tui.tui.connectors.setup.dialog import Setup
+from hull_tui.tui.rights import member_at
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.theme import MUTED
@@ -34,6 +36,7 @@ class ChooseUse(Choose):
         entries = {
             str(key): Text.assemble((f"{use.noun.capitalize()}\n", "bold"), (use.note, MUTED))
             for key, use in _USES.items()
+            if member_at(self).may(least_role_of(key))
         }
         super().__init__("Keep this query as a", entries)
 

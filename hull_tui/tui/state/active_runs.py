@@ -10,6 +10,8 @@ from hull_tui.api import Cancel, CancelledError, HullError, Message, Unreachable
 from hull_tui.api.backend import Backend
 from hull_tui.api.scheduler import ScheduleEvent
 from hull_tui.api.values import SCHEDULER, Limits, Member, Progress, Replay, Run, RunMode, in_words
+from hull_tui.api.workspace import OVERRIDING
+from hull_tui.tui.rights import member_at
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block
 from hull_tui.tui.widgets.dialog import Interruption
@@ -114,7 +116,7 @@ class Running:
         elif run.status == "cancelled":
             outcome = "the rest was not sent." if active.noun == "Delivery" else "nothing was changed."
             self._tell(name, outcome, f"{active.noun} cancelled")
-        elif run.status == "held" and force:
+        elif run.status == "held" and force and member_at(self._owner).may(OVERRIDING):
             question = Text.assemble(block(f"{name} changed nothing.\n\n"), advice(run.failure))
             dialog = Interruption("This run looks like a mistake", question, "Import anyway", danger=True)
             dialog.ask(self._owner.app, force)

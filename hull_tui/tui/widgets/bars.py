@@ -8,7 +8,9 @@ from rich.text import Text
 from textual.widget import Widget
 
 from hull_tui.api import NotAllowedError
+from hull_tui.api.activity import Activity
 from hull_tui.tui.keys import actions, key_name
+from hull_tui.tui.rights import may
 from hull_tui.tui.state import State
 from hull_tui.tui.state.active_runs import ActiveRun
 from hull_tui.tui.text import cell, dotted, hint, meter
@@ -153,7 +155,7 @@ class RunBar(Bar):
             share.append(f"{done:.0%}")
         numbers = (f"{progress.rows:,} rows", f"{run.rate:,.0f}/s") if progress.rows else ()
         status = dotted(run.colleague and f"by {run.colleague}", phase, share, *numbers, f"{run.job.seconds:.0f} s")
-        cancel = hint("`^c` cancel ")
+        cancel = hint("`^c` cancel " * may(self, Activity.cancel))
         room = max(self.size.width - status.cell_len - cancel.cell_len - 6, 8)
         return self.spread(Text.assemble(" ", spinner(), " ", cell(name, room, "bold"), " ", status), cancel)
 

@@ -55,6 +55,7 @@ class Field(HorizontalGroup):
         self.setting = setting
         self._control = _control(setting, text)
         self._known = self._control.value
+        self.is_locked = False  # it still takes the focus, so that the form can be read and scrolled
 
     def compose(self) -> ComposeResult:
         yield from (Label(self.setting.label), self._control)
@@ -79,6 +80,10 @@ class Field(HorizontalGroup):
         if isinstance(self._control, Options):
             self._control.labels = labels
 
+    def set_locked(self, is_locked: bool) -> None:
+        self.is_locked = is_locked
+        self.set_class(is_locked, "-locked")
+
     def reject(self) -> None:
         self.add_class("-invalid")
         self.screen.set_focus(self._control)
@@ -89,6 +94,9 @@ class Field(HorizontalGroup):
 
     def on_options_changed(self) -> None:
         if self._control.value == self._known:  # `show` did it, not the user
+            return
+        if self.is_locked:
+            self._control.value = self._known
             return
         self._known = text = self._control.value
         self.remove_class("-invalid")

@@ -11,6 +11,8 @@ from textual.containers import Container, Vertical, VerticalGroup, VerticalScrol
 from textual.widget import Widget
 
 from hull_tui.api import HullError, SettingsError
+from hull_tui.api.configuration import Configuration
+from hull_tui.api.destinations import Destinations
 from hull_tui.api.file_imports import free_name
 from hull_tui.api.forms import (
     CONNECTION,
@@ -28,13 +30,15 @@ from hull_tui.api.forms import (
     parse_url,
 )
 from hull_tui.api.forms import Text as TextReader
-from hull_tui.api.values import ConnectorSettings
+from hull_tui.api.sources import Sources
+from hull_tui.api.values import ROLES, ConnectorSettings, Role
 from hull_tui.tui.connectors.requests import RequestPreview
 from hull_tui.tui.connectors.setup.field import Field, UrlLine
 from hull_tui.tui.connectors.setup.file_picker import FilePicker
 from hull_tui.tui.connectors.setup.name_picker import pick_names
 from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import least_role, may, member_at, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit, form_values
 from hull_tui.tui.state.jobs import Job
@@ -88,7 +92,8 @@ class Form(Vertical):
         self._fields = {each.key: Field(each, values[each.key]) for each in settings if each.key != "query"}
         self._help, self._result = Note(classes="help"), Note(classes="result")
         self._job, self._login_job = Job(self), Job(self)
-        self._requests = RequestPreview(state.workspace, edit) if "requests" in edit.saved.features else None
+        has_requests = "requests" in edit.saved.features and may(self, Destinations.sample_requests)
+        self._requests = RequestPreview(state.workspace, edit) if has_requests else None
 
     def compose(self) -> ComposeResult:
         with Fields(can_focus=False), Container(classes="columns"):
@@ -131,6 +136,7 @@ class Form(Vertical):
         if field := self._focused:
             offer = " `F2` lists them." if field.is_list else " `F2` picks one." if field.endings else ""
             offer += " `F2` generates one." if self.check_action("generate", ()) else ""
+            offer = f" Changing it needs the role {self._role_for(field.setting)}." if field.is_locked else offer
             self._help.say(hint(field.setting.help + offer))
             if self._requests:
                 self._requests.put_first(field.setting.key)
@@ -148,6 +154,8 @@ class Form(Vertical):
         self._adapt()
 
     async def on_url_line_entered(self, message: UrlLine.Entered) -> None:
+        if not member_at(self).may(_URL.role):
+            return
         # The first URL loads SQLAlchemy. Awaited, so that the next key acts on the filled form.
         try:
             self._fill(*await asyncio.to_thread(parse_url, message.url))
@@ -165,6 +173,7 @@ class Form(Vertical):
             return self._requests is not None
         return action != "stop" or self._job.running
 
+    @needs(Sources.test_connection, on=lambda form: form._edit.saved)
     def action_test(self) -> None:
         try:
             settings, password = cast(ConnectorSettings, self._edit.settings()), self._edit.password
@@ -178,10 +187,12 @@ class Form(Vertical):
             self.show_error,
         )
 
+    @needs(Destinations.send_test)
     def action_send_test(self) -> None:
         if self._requests:
             self._requests.send_test()
 
+    @needs(Configuration.save, on=lambda form: form._edit.saved)
     def action_pick(self) -> None:
         def take(text: str) -> None:
             self._edit.set(key, text)
@@ -208,6 +219,7 @@ class Form(Vertical):
                 FilePicker(edit.values()[key], field.endings).ask(self.app, take)
                 break
 
+    @needs(Configuration.save, on=lambda form: form._edit.saved)
     def action_generate(self) -> None:
         offer_secret(self.app, self._edit, self.take_values)
 
@@ -254,6 +266,11 @@ class Form(Vertical):
         set_title(box, title)
         return box if fields else None
 
+    def _role_for(self, setting: Setting) -> Role:
+        """The least that may change it. A name or an upload takes no more than the connector does."""
+        least = least_role(Configuration.save, self._edit.saved)
+        return least if setting.key == _NAME.key or setting.takes_upload else max(least, setting.role, key=ROLES.index)
+
     def _adapt(self) -> None:
         """Hide what the settings have no use for, and mark what is unsaved."""
         edit, typed = self._edit, self._edit.values()
@@ -266,7 +283,8 @@ class Form(Vertical):
         for key, placeholder in edit.saved.placeholders(typed).items():
             self._fields[key].suggest(placeholder)
         for key, field in self._fields.items():
-            field.display = key not in hidden
+            field.set_locked(not member_at(self).may(self._role_for(field.setting)))
+            field.display = key not in hidden and not (field.is_locked and key in (_URL.key, _PASSWORD.key))
             field.set_class(key in edit.changes and not edit.is_new, "-changed")
         for box in self.query(".frame"):
             box.display = any(field.display for field in box.children)

@@ -11,6 +11,7 @@ from textual.widgets import Static
 from hull_tui.api.forms import unused_name
 from hull_tui.api.values import Template
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import member_at
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import cell, heading
@@ -50,7 +51,7 @@ class Gallery(Dialog[Edit]):
             "Copy a connector": [
                 Template(name, _capitalised(each.settings.purpose), f"{name}_copy", each.settings)
                 for name, each in state.connectors.items()
-                if each.settings.features
+                if each.settings.features and member_at(self).may(each.settings.least_role)
             ],
         }
         self._sections = {title: [Tile(each) for each in found] for title, found in sections.items() if found}

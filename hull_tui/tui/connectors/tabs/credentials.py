@@ -7,9 +7,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.api.configuration import Configuration
 from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import Facts, block, hint
@@ -51,6 +53,7 @@ class CredentialsTab(ConnectorTab):
         if connector := self.connector:
             copy(self, connector.id)
 
+    @needs(Configuration.save, on=lambda tab: tab.edit.saved)
     def action_generate(self) -> None:
         offer_secret(self.app, self.edit, lambda: self.ask_to_save("Set a new secret"))
 
@@ -64,4 +67,5 @@ class CredentialsTab(ConnectorTab):
         else:
             secret = Text("in the keyring", GOOD) if stored else Text("none yet, so every request is refused", WARN)
         rows = Facts([("App id", Text(connector.id, f"bold {ACCENT}")), ("Secret", secret)])
-        self._credentials.update(Group(rows, hint("\n`y` copy the id   `g` generate a secret")))
+        keys = "\n`y` copy the id" + "   `g` generate a secret" * may(self, Configuration.save, connector.settings)
+        self._credentials.update(Group(rows, hint(keys)))

@@ -8,12 +8,16 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.api.configuration import Configuration
+from hull_tui.api.destinations import Destinations
 from hull_tui.api.values import Connector, Destination, Reject
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.connectors.backlog import Backlog
 from hull_tui.tui.connectors.requests import RequestPreview
 from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import Facts, advice, block, counted, dotted, hint, problem
@@ -38,10 +42,14 @@ class DeliveryTab(ConnectorTab):
         self._target, self._backlog, self._rights = Card("Destination"), Backlog(state), Card("Permissions")
         self._columns = DataGrid(by_row=True, widest=63, classes="frame")
         features = self.edit.saved.features
-        self._rights.display, self._columns.display = "permissions" in features, "column_map" in features
+        self._rights.display = "permissions" in features and may(self, Destinations.missing_rights)
+        self._columns.display = "column_map" in features
         self.set_class(self._columns.display, "-mapped")
         self._aside, self._requests = Card("Set aside"), RequestPreview(state.workspace, self.edit)
-        self._aside.display, self._requests.display = False, "requests" in features
+        self._aside.display, self._requests.display = (
+            False,
+            "requests" in features and may(self, Destinations.sample_requests),
+        )
         self.set_class(self._requests.display, "-requests")
         self._checking, self._mapping, self._listing = Job(self), Job(self), Job(self)
         self._shown = 0, False  # the revision, and whether it lacked something
@@ -74,6 +82,7 @@ class DeliveryTab(ConnectorTab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return _FEATURES.get(action, "send") in self.edit.saved.features
 
+    @needs(Destinations.missing_rights)
     def action_check(self) -> None:
         if not (self._rights.display and (connector := self.connector)):
             return
@@ -89,19 +98,21 @@ class DeliveryTab(ConnectorTab):
                 lambda error: self._rights.update(problem(error) + hint(" `p` tries again.")),
             )
 
+    @needs(Destinations.send_test)
     def action_send_test(self) -> None:
         self._requests.send_test()
 
+    @needs(Configuration.save, on=lambda tab: tab.edit.saved)
     def action_generate(self) -> None:
         offer_secret(self.app, self.edit, lambda: self.ask_to_save("Set a new secret"))
 
     def _show_target(self, connector: Connector) -> None:
         facts = cast(Destination, connector.settings).target_facts
         rows = [(label, block(value) or Text("not set yet", MUTED)) for label, value in facts.items()]
-        keys = "`ctrl+r` send now   `t` send to…"
+        keys = "`ctrl+r` send now   `t` send to…" * may(self, Workspace.sync)
         if "new_secret" in connector.settings.features:
             rows.append(("App id", Text(connector.id)))
-            keys += "   `g` generate a secret"
+            keys += "   `g` generate a secret" * may(self, Configuration.save, connector.settings)
         is_ready = connector.status != "setup_required"
         gaps = [] if is_ready else [advice(each, WARN, "▲ ") for each in connector.messages]
         self._target.update(Group(Facts(rows), *gaps, hint(keys if is_ready else "`s` settings")))

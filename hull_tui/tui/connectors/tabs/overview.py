@@ -11,13 +11,16 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.forms import flatten
 from hull_tui.api.values import Connector, Revision, Run, Source
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.activity.report import marked_kind, run_counts, run_summary
 from hull_tui.tui.connectors.backlog import Backlog
 from hull_tui.tui.connectors.summary import status_of
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.query.syntax import highlighted
+from hull_tui.tui.rights import may
 from hull_tui.tui.state import State
 from hull_tui.tui.state.active_runs import counts
 from hull_tui.tui.state.jobs import Job
@@ -113,8 +116,15 @@ class OverviewTab(ConnectorTab):
             )
         if self.edit.unsaved:
             lines.append(hint("It has unsaved changes. `ctrl+s` saves them, and `F8` discards them.", WARN))
-        keys = "   ".join(key for key, needed in _KEYS.items() if needed in (None, *connector.settings.features))
-        return Group(*lines, hint(keys if connector.active else "`a` activate   `s` settings"))
+        return Group(*lines, hint(self._keys_for(connector)))
+
+    def _keys_for(self, connector: Connector) -> str:
+        may_edit = may(self, Configuration.save, connector.settings)
+        if not connector.active:
+            return "`a` activate   " * may_edit + "`s` settings"
+        keys = [key for key, needed in _KEYS.items() if needed in (None, *connector.settings.features)]
+        offered = "   ".join(key for key in keys if "ctrl+r" not in key or may(self, Workspace.sync))
+        return offered if may_edit else offered.replace("edit the", "read the")
 
 
 def _outcome(run: Run) -> str:

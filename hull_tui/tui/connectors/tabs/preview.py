@@ -5,9 +5,11 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.api.sources import Sources
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.query.preview_pane import PreviewPane
+from hull_tui.tui.rights import may, needs, why_not
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import hint, problem
@@ -29,9 +31,12 @@ class PreviewTab(ConnectorTab):
         self._job.drop()
 
     def reload(self) -> None:
-        if self._tried != self.edit.values():
+        if not may(self, Sources.preview, self.edit.saved):
+            self._pane.show_notice(why_not("A preview", Sources.preview, self.edit.saved))
+        elif self._tried != self.edit.values():
             self.action_preview()
 
+    @needs(Sources.preview, on=lambda tab: tab.edit.saved)
     def action_preview(self) -> None:
         edit, sources, self._tried = self.edit, self.state.workspace.sources, self.edit.values()
         if self.connector and self.connector.status == "setup_required" and not edit.unsaved:

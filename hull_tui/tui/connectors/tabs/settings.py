@@ -5,9 +5,11 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from hull_tui.api.sources import Sources
 from hull_tui.tui.connectors.setup.form import Form
 from hull_tui.tui.connectors.tabs.base import ConnectorTab
 from hull_tui.tui.keys import Bindings
+from hull_tui.tui.rights import needs
 from hull_tui.tui.state import State
 
 
@@ -28,5 +30,6 @@ class SettingsTab(ConnectorTab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.form.check_action(action, parameters)
 
+    @needs(Sources.test_connection, on=lambda tab: tab.edit.saved)
     def action_test(self) -> None:
         self.form.action_test()

@@ -1,0 +1,1 @@
+"""What a team's admin sees: the members, and the audit log."""

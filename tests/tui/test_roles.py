@@ -1,0 +1,141 @@
+"""The TUI as each role sees it, on a served workspace, and an admin's own screens."""
+
+from contextlib import asynccontextmanager, closing
+
+import pytest
+
+from hull_tui.api.server_backend import ServerBackend
+from hull_tui.api.values import AuditFilter, Member, Segment
+from hull_tui.cancel import Cancel
+from hull_tui.connectors.named_database import NamedDatabase
+from hull_tui.connectors.registry import parse_connector
+from hull_tui.journal.audit import Act
+from hull_tui.tui.app import HullApp
+from hull_tui.tui.keys import actions
+from tests.team import team_of
+from tests.tui.conftest import QUERY, saved
+from tests.tui.driver import LARGE, User, using
+
+
+@pytest.fixture
+def team(shop):
+    hook = parse_connector({"kind": "http", "on_change": {"url": "http://127.0.0.1:9/in"}})
+    named = {"sender": hook, "all": Segment(where="true"), "shop": NamedDatabase(database=saved(shop).database)}
+    shop.settings.apply(named, "Add")
+    with team_of(shop) as served:
+        yield served
+
+
+@asynccontextmanager
+async def as_member(team, role):
+    with closing(ServerBackend(team.url, team.token(role))) as backend:
+        app = HullApp(backend)
+        async with app.run_test(size=LARGE, notifications=True) as pilot:
+            user = User(app, pilot)
+            await user.sees("people", "Overview")
+            yield user
+
+
+def offered(user):
+    here = list(actions(user.app.screen))
+    return " | ".join(each.title for each in (*here, *user.app.main.actions_elsewhere(here)))
+
+
+FIRST_OFFERED = {
+    "viewer": ["Run the query", "Compare"],
+    "operator": ["Import: sync now", "Cancel what is running", "Send this profile"],
+    "analyst": ["Add a new connector", "Delete the connector", "Undo this run", "Merge this profile", "Revert to"],
+    "admin": ["Erase this person", "Drop this attribute", "team's members", "audit log", "workspace's settings"],
+}
+
+
+@pytest.mark.parametrize("role", FIRST_OFFERED)
+async def test_each_role_is_offered_its_own_and_no_screen_meets_a_refusal(team, role):
+    team.workspace.sync("people", Cancel())
+    async with as_member(team, role) as user:
+        titles = offered(user).replace("Mark this revision, to compare", "Compare")
+        for least, wanted in FIRST_OFFERED.items():
+            assert {each in titles for each in wanted} == {Member("", role).may(least)}, wanted
+        for _ in ("people", "sender", "shop"):
+            await user.press("enter", *["ctrl+t"] * 5)
+            await user.pilot.pause(0.4)
+            await user.press("escape", "down")
+        await user.press("2", "3", "4", "r", "5")
+    assert team.workspace.audit.entries(AuditFilter(kind="refusal")) == []
+
+
+async def test_a_viewer_reads_a_connector_and_cannot_type_into_it(team):
+    async with as_member(team, "viewer") as user:
+        await user.press("d")
+        await user.sees("That needs the role analyst.")
+        await user.press("e")
+        await user.sees("read-only", "A preview needs the role analyst.")
+        await user.press("x", "backspace", "enter", "ctrl+t", "x", "down", "space")
+        await user.sees("Changing it needs the role")
+        assert user.app.main.state.edit("people").values()["query"] == QUERY
+        assert not user.app.main.state.edit("people").unsaved
+
+
+async def test_an_operator_imports_without_a_preview(team):
+    async with as_member(team, "operator") as user:
+        await user.press("ctrl+r")
+        await user.sees("Import everything", "Imports users")
+        await user.press("e")
+        await user.sees("Import finished")
+    assert team.workspace.activity.runs()[0].author == "operator"
+
+
+async def test_an_analyst_adds_an_importer_on_a_named_database(team):
+    async with as_member(team, "analyst") as user:
+        await user.press("n")
+        await user.sees("Add a connector")
+        assert [tile.template.title for tile in user.app.screen.query("Tile")] == ["shop", "File", "people"]
+        await user.press("enter")
+        await user.sees("shop_users")
+        await user.press("ctrl+s")
+        await user.sees("enter save")
+        await user.press("enter")
+        await user.sees("Write a SELECT")
+        await user.write_query(QUERY)
+        await user.sees("ada@x.example")
+    assert team.workspace.settings.newest("shop_users").author == "analyst"
+
+
+async def test_a_new_role_counts_in_an_open_tui(team):
+    async with as_member(team, "viewer") as user:
+        assert "n New" not in user.screen
+        team.workspace.members.set_role("viewer", "analyst")
+        await user.sees("n New")
+
+
+async def test_an_admin_manages_members_and_browses_the_audit_log(shop):
+    async with using(shop) as user:
+        await user.press("M")
+        await user.sees("Nobody yet")
+        await user.press("n", *"ana", "up", "enter")
+        await user.sees("The token of ana")
+        token = next(word for word in user.screen.split() if word.startswith("hull_"))
+        assert shop.members.authenticate(token) == Member("ana", "analyst")
+        await user.press("escape")
+        await user.sees("token from")
+        await user.press("r", "enter")
+        await user.until(lambda: shop.members.authenticate(token).role == "viewer")
+        await user.press("t", "y")
+        await user.sees("The token of ana")
+        assert shop.members.authenticate(token) is None
+        with shop._journal.transaction():
+            for number in range(250):
+                shop._journal.audit.add(Act("ana", "server", "query", "queries.run", "", f"column_{number}"), "ok")
+        await user.press("escape", "d", "y")
+        await user.sees("Nobody yet")
+        await user.press("escape", "A")
+        await user.sees("members.remove", "column_249")
+        await user.press("end")
+        await user.until(lambda: len(user.app.screen._entries) > 250)
+        await user.press("v", "down", "enter")
+        await user.sees("Entries · change", "members.add")
+        await user.press("/", *"set_role")
+        await user.sees_no("members.add")
+        await user.sees("role=viewer")
+        await user.press("escape")
+        await user.sees("column_249")
