@@ -46,7 +46,7 @@ def described(arguments: Mapping[str, Any], with_sql: bool) -> tuple[str, str]:
     facts = [
         key if value is True else f"{key}={value}"
         for key in _KEPT
-        if (value := arguments.get(key)) not in (None, "", False) or (key == "active" and value is False)
+        if isinstance(value := arguments.get(key), str | int) and (value or key == "active")
     ]
     if with_sql:
         facts += [without_values(sql) for sql in map(_sql_in, arguments.items()) if sql]

@@ -186,7 +186,6 @@ class Limits(Settings):
     )
     history_days: int = setting("History (days)", Whole(1, 36500), 30, GENERAL, "How long runs can be undone.")
     log_days: int = setting("Logs (days)", Whole(1, 36500), 30, GENERAL, "How long logs and rejected rows are kept.")
-    audit_days: int = setting("Audit log (days)", Whole(1, 36500), 365, GENERAL, "How long a team's audit log is kept.")
     extra_placeholders: tuple[str, ...] = setting(
         "Extra placeholders", Texts(), (), GENERAL, "Ids and emails that stand for nobody, such as -1."
     )
@@ -194,6 +193,7 @@ class Limits(Settings):
     alert_url_env: str = setting(
         "Alert URL variable", VARIABLE, "", GENERAL, "Read the alert URL from this variable, not the keyring."
     )
+    audit_days: int = setting("Audit log (days)", Whole(1, 36500), 365, GENERAL, "How long a team's audit log is kept.")
 
     def login(self, connector_id: str) -> Login:
         return Login(f"alerts://{connector_id}", self.alert_url_env, "alert_url_env", "alert URL", "enter_alert_url")
