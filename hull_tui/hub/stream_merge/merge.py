@@ -4,12 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec.structs import replace
-
-from hull_tui.hub.identity.events import pair_by_id, write_events
-from hull_tui.hub.sql.literals import listed
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
-from hull_tui.hub.store.properties import pack
 from hull_tui.hub.store.schema import ACCOUNTS, ENTITIES, USERS, Attributes, Entity
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.writers import Writer
@@ -17,15 +12,14 @@ from hull_tui.hub.stream_merge.call_order import split_into_passes
 from hull_tui.hub.stream_merge.clean_items import clean
 from hull_tui.hub.stream_merge.cleared_contacts import clear_contacts
 from hull_tui.hub.stream_merge.edits import ProfileEdits
-from hull_tui.hub.stream_merge.items import Event, InboxPosition, Item, Sums
+from hull_tui.hub.stream_merge.items import InboxPosition, Item, Sums
 from hull_tui.hub.stream_merge.routes import Route, look_up, route
+from hull_tui.hub.stream_merge.tracked_events import Tracked, write_tracked
 from hull_tui.hub.stream_merge.trait_types import type_traits
 from hull_tui.messages import Message
 from hull_tui.settings.model import Incoming
 
 _MOST_ATTEMPTS = 5
-
-Tracked = tuple[tuple[int, int], str | None, Event]  # the user and the writer, and the email that it came by
 
 
 @dataclass(frozen=True)
@@ -150,7 +144,7 @@ def _apply_pass(
         if clearing:
             clear_contacts(commit, entity, {(each.hull_id, writer(each.duplicate).id) for each in clearing})
     if tracked:
-        _track(commit, tracked)
+        write_tracked(commit, tracked)
 
 
 def _reads_its_user(item: Item) -> bool:
@@ -158,22 +152,3 @@ def _reads_its_user(item: Item) -> bool:
     if item.subject == "accounts" or item.alias or item.unalias or (item.user and item.user.anonymous_id):
         return True
     return bool(item.traits) and any(trait.operation != "set" for trait in item.traits)
-
-
-def _track(commit: Commit, tracked: list[Tracked]) -> None:
-    distinct: dict[object, Tracked] = {}
-    for number, (owner, address, event) in enumerate(tracked):
-        key = (owner, event.name, event.event_id) if event.event_id else number
-        if key in distinct:
-            first = distinct[key][2]
-            event = replace(first, created_at=event.created_at, properties=first.properties | event.properties)
-        distinct[key] = (owner, address, event)
-    name = commit.origin.connector
-    rows = [
-        (row, *owner, address, e.name, e.event_id, e.created_at, e.source or name, e.context, pack(e.properties))
-        for row, (owner, address, e) in enumerate(distinct.values(), 1)
-    ]
-    texts = dict.fromkeys(("address", "event", "event_id", "timestamp", "source", "context", "properties"), "VARCHAR")
-    source = listed(rows, row="BIGINT", user_id="BIGINT", writer="INTEGER", **texts)
-    pair_by_id(commit, f"SELECT * REPLACE (CAST(timestamp AS TIMESTAMPTZ) AS timestamp) FROM ({source})")
-    write_events(commit)

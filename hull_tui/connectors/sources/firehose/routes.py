@@ -46,19 +46,21 @@ def routes(journal: Journal, cancel: Cancel, on_accepted: Callable[[], None]) ->
     async def from_hull(request: Request) -> JSONResponse:
         connector_id = request.headers.get("hull-app-id", "").lower()
         secret = request.headers.get("hull-access-token", "").encode("latin-1")
-        sender = await run_in_threadpool(senders.admit, connector_id, secret)
+        # A trip to a thread costs as much as several items, so a sender that is remembered makes only one.
+        if not senders.remembers(connector_id, secret):
+            await run_in_threadpool(senders.admit, connector_id, secret)
         async with body_of(request) as (body, _):
-            await run_in_threadpool(accept, journal, sender, body)
+            await run_in_threadpool(lambda: accept(journal, senders.admit(connector_id, secret), body))
         return JSONResponse({"ok": True})
 
     async def from_segment(request: Request) -> JSONResponse:
         arrived, key = time.time(), key_in_header(request.headers.get("authorization", ""))
-        sender = await run_in_threadpool(write_keys.admit, key) if key else None
-        async with body_of(request, sender is not None) as (body, most_bytes):
-            call, encoding = request.url.path.rpartition("/")[2], request.headers.get("content-encoding", "")
+        if key and not write_keys.remembers(key):
+            await run_in_threadpool(write_keys.admit, key)
+        async with body_of(request, bool(key)) as (body, most_bytes):
+            call, encoding = request.scope["path"].rpartition("/")[2], request.headers.get("content-encoding", "")
             sent = SegmentRequest(call, body, encoding, most_bytes, arrived)
-            sender = sender or await run_in_threadpool(lambda: write_keys.admit(sent.write_key))
-            await run_in_threadpool(accept_messages, journal, sender, sent)
+            await run_in_threadpool(lambda: accept_messages(journal, write_keys.admit(key or sent.write_key), sent))
         return JSONResponse({"success": True})
 
     return [

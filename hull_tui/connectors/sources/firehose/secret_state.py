@@ -2,7 +2,7 @@
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import login_of, secret_of
-from hull_tui.errors import CancelledError, HullError
+from hull_tui.errors import CancelledError, HullError, SettingsError
 from hull_tui.journal import Journal
 from hull_tui.journal.logs import NO_RUN, LogFilter
 from hull_tui.messages import Message
@@ -27,9 +27,10 @@ def read_secret(journal: Journal, name: str, settings: Settings, cancel: Cancel)
         raise
     except HullError as error:
         login = login_of(journal, name, settings)
-        if not (login and (login.variable or journal.revisions.has_login(login.account))):
+        is_set_up = login and (login.variable or journal.revisions.has_login(login.account))
+        if isinstance(error, SettingsError) and not is_set_up:
             raise NoSecretError(error.message, error.hint, remedy=error.remedy, name=name) from None
-        if not secret_failure(journal, name):
+        if is_set_up and not secret_failure(journal, name):
             text = f"{_START}not read its secret, and so refuses every request. {error}"
             journal.logs.add(name, NO_RUN, "error", Message(_UNREADABLE, text))
         raise

@@ -3,7 +3,6 @@
 import gzip
 import io
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -65,7 +64,7 @@ def accept_messages(journal: Journal, sender: Sender, request: SegmentRequest) -
     """Take a request of Segment's API. What it adds to the inbox and to the memory of messages is one transaction."""
     with reading_batch(journal, sender):
         messages, rejects = parse(request.call, request.content, request.arrived)
-    news = _News(journal, sender, journal.revisions.limits().extra_placeholders)
+    news = _News(journal, sender)
     with journal.transaction():
         journal.recent_messages.prune()
         store(journal, sender, news.of(messages), rejects)
@@ -77,12 +76,12 @@ def accept_messages(journal: Journal, sender: Sender, request: SegmentRequest) -
 class _News:
     """Tells what is new in each message, and remembers it."""
 
-    def __init__(self, journal: Journal, sender: Sender, placeholders: Sequence[str]) -> None:
+    def __init__(self, journal: Journal, sender: Sender) -> None:
         self.overtaken = 0
         self._times: dict[Subject, TraitTimes] = {}
         self._changed: dict[Subject, TraitTimes] = {}
         self._recent, self._connector = journal.recent_messages, sender.id
-        self._prefix, self._placeholders = cast(Incoming, sender.revision.settings).id_prefix, placeholders
+        self._prefix, self._placeholders = cast(Incoming, sender.revision.settings).id_prefix, sender.extra_placeholders
 
     def of(self, messages: list[SegmentMessage]) -> list[Item]:
         """The items of those that are no repeats, without what was overtaken."""

@@ -3,6 +3,7 @@
 import hmac
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hull_tui.cancel import Cancel
@@ -26,16 +27,26 @@ class Sender:
     revision: Revision
     secret: bytes
     read_at: float
+    extra_placeholders: Sequence[str] = ()  # only Segment's messages need them before the merge
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.read_at >= time.monotonic() - SECRET_SECONDS
 
 
 class Senders:
-    """Admits requests by their id and secret. Its methods may wait for the journal or the keyring."""
+    """Admits requests by their id and secret. Admitting may wait for the journal or the keyring."""
 
     def __init__(self, journal: Journal, cancel: Cancel) -> None:
         self._journal = journal
         self._cancel = cancel
         self._known: dict[str, Sender] = {}
         self._reading: dict[str, threading.Lock] = {}
+
+    def remembers(self, connector_id: str, secret: bytes) -> bool:
+        """Whether the secret was right a moment ago. This never waits, and is reason enough to read a body."""
+        sender = self._known.get(connector_id)
+        return sender is not None and sender.is_fresh and hmac.compare_digest(secret, sender.secret)
 
     def admit(self, connector_id: str, secret: bytes) -> Sender:
         sender = self._current(connector_id) or self._read(connector_id)
@@ -49,7 +60,7 @@ class Senders:
 
     def _current(self, connector_id: str) -> Sender | None:
         sender = self._known.get(connector_id)
-        if not sender or sender.read_at < time.monotonic() - SECRET_SECONDS:
+        if not sender or not sender.is_fresh:
             return None
         return None if self._journal.revisions.get(sender.revision.name, sender.revision.number + 1) else sender
 

@@ -29,6 +29,11 @@ class _Keys:
     senders: list[tuple[bytes, Sender]] = field(default_factory=list)  # each with its secret's digest
     unreadable: dict[str, Message] = field(default_factory=dict)
 
+    def matching(self, key: bytes) -> list[Sender]:
+        # Digests are of one length, and every one is compared, so the time taken says nothing of any secret.
+        given = hashlib.sha256(key).digest()
+        return [sender for digest, sender in self.senders if hmac.compare_digest(given, digest)]
+
 
 def key_in_header(authorization: str) -> bytes:
     """The user of Basic authentication, or nothing for any other header."""
@@ -41,7 +46,7 @@ def key_in_header(authorization: str) -> bytes:
 
 
 class WriteKeys:
-    """Admits requests by their write key. Its methods may wait for the journal or the keyring."""
+    """Admits requests by their write key. Admitting may wait for the journal or the keyring."""
 
     def __init__(self, journal: Journal, cancel: Cancel) -> None:
         self._journal = journal
@@ -49,10 +54,13 @@ class WriteKeys:
         self._keys = _Keys(revisions=-1)
         self._reading = threading.Lock()
 
+    def remembers(self, key: bytes) -> bool:
+        """Whether the key was right a moment ago. This never waits, and is reason enough to read a body."""
+        return any(sender.is_fresh for sender in self._keys.matching(key))
+
     def admit(self, key: bytes) -> Sender:
-        # Digests are of one length, and every one is compared, so the time taken says nothing of any secret.
-        keys, given = self._current(), hashlib.sha256(key).digest()
-        found = [sender for digest, sender in keys.senders if hmac.compare_digest(given, digest)]
+        keys = self._current()
+        found = keys.matching(key)
         active = [sender for sender in found if sender.revision.active]
         if len(active) == 1:
             return active[0]
@@ -86,7 +94,7 @@ class WriteKeys:
         return self._keys
 
     def _read(self, revisions: int) -> _Keys:
-        senders, unreadable = [], {}
+        senders, unreadable, extra = [], {}, self._journal.revisions.limits().extra_placeholders
         for revision, settings in self._journal.revisions.newest_of(Firehose):
             name = revision.name
             try:
@@ -95,6 +103,6 @@ class WriteKeys:
                 if revision.active and not isinstance(error, NoSecretError):
                     unreadable[name] = error.prefixed("Refused a request that may be for it: ").as_message()
                 continue
-            sender = Sender(self._journal.revisions.connector_id(name), revision, secret, time.monotonic())
+            sender = Sender(self._journal.revisions.connector_id(name), revision, secret, time.monotonic(), extra)
             senders.append((hashlib.sha256(secret).digest(), sender))
         return _Keys(revisions, time.monotonic(), senders, unreadable)
