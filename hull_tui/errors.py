@@ -1,5 +1,6 @@
 """The errors that users see. Anything else that reaches a front is a bug."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -19,6 +20,10 @@ _STORAGE_FAULTS = {
     IF_READ_ONLY: ("Read-only file system", "Permission denied", "readonly database"),
     IF_DAMAGED: ("Corrupt database", "Corrupt WAL", "Could not read enough bytes", "image is malformed"),
 }
+_LAKE_FAULT = re.compile(
+    r"(Invalid|IO|TransactionContext) Error: "
+    r"(Failed to (.* DuckLake|execute query|prepare COPY)|Unable to connect to Postgres)"
+)
 
 
 class HullError(Exception):
@@ -118,6 +123,16 @@ class CommitError(HullError):
     """A commit that reported a failure, and may have taken effect all the same."""
 
 
+class UnstorableError(HullError):
+    """A text that DuckLake takes for a part of its own statements."""
+
+    def __init__(self) -> None:
+        message = (
+            "The lake cannot store or look up a text that holds one of DuckLake's placeholders, such as {DATA_PATH}."
+        )
+        super().__init__(message, "Nothing was written. Change that value, or leave it out.")
+
+
 class HeldError(HullError):
     """A run that looks like a mistake, and needs to be forced."""
 
@@ -139,6 +154,11 @@ def storage_remedy(reason: str) -> str:
 def is_damaged_block(error: Exception) -> bool:
     """DuckDB gives that error no class of its own, so it passes for a fault of the statement that read the block."""
     return str(error).startswith("Corrupt database")
+
+
+def is_lake_fault(error: Exception) -> bool:
+    """Whether a lake's catalog has failed. DuckDB gives that no class of its own either."""
+    return bool(_LAKE_FAULT.match(str(error)))
 
 
 @contextmanager

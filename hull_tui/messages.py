@@ -16,6 +16,7 @@ Remedy = Literal[
     "deactivate",  # name
     "drop_attribute",  # entity, attribute
     "enter_alert_url",
+    "enter_lake_login",
     "enter_secret",  # name
     "force_apply",
     "force_run",
@@ -26,6 +27,7 @@ Remedy = Literal[
     "list_names",
     "list_rejects",  # run
     "list_runs",
+    "move_to_file",
     "read_logs",  # name
     "remove_missing",  # name
     "replace_file",

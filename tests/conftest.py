@@ -1,8 +1,10 @@
 import time
+from contextlib import nullcontext
 
 import pytest
 
-from tests import servers
+from hull_tui.hub.storage.lake.connection import EXTENSIONS_VARIABLE
+from tests import lakes, servers
 from tests.driver import Driver
 
 
@@ -14,6 +16,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.delenv("HULL_SERVER", raising=False)
     monkeypatch.delenv("HULL_TOKEN", raising=False)
+    monkeypatch.setenv(EXTENSIONS_VARIABLE, str(lakes.EXTENSIONS))  # so that DuckDB downloads none
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     time.tzset()
 
@@ -28,6 +31,13 @@ def postgres_server():
 def mysql_server():
     with servers.mysql_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def storage():
+    """With HULL_TEST_STORAGE=lake, the hub of every Driver is in a lake."""
+    with lakes.for_every_driver() if lakes.IS_ON else nullcontext():
+        yield
 
 
 @pytest.fixture

@@ -29,8 +29,11 @@ def hull(*arguments, status=0, stdin=""):
 class Driver:
     """A workspace with one source database, by default an empty SQLite file."""
 
+    prepare = staticmethod(lambda workspace: None)  # tests/lakes.py has it move the hub
+
     def __init__(self, folder, database=None):
         self.workspace = Workspace(folder / "workspace")
+        self.prepare(self.workspace)
         self.file = folder / "source.sqlite"
         self.source("CREATE TABLE IF NOT EXISTS nothing_ (x)")
         self.database = database or {"type": "sqlite", "name": str(self.file)}

@@ -152,12 +152,15 @@ class Server:
         several = pymysql.constants.CLIENT.MULTI_STATEMENTS
         return pymysql.connect(database=name, client_flag=several, ssl_disabled=True, **login)
 
-    @contextmanager
-    def new_database(self, options=""):
+    def empty_database(self, options=""):
         name = f"test_{uuid.uuid4().hex[:12]}"
         self.sql(f"CREATE DATABASE {name} {options}")
-        yield Source(self, name)
-        self.sql(f"DROP DATABASE IF EXISTS {name}" + (" WITH (FORCE)" if self.type == "postgres" else ""))
+        return Source(self, name)
+
+    @contextmanager
+    def new_database(self, options=""):
+        yield (database := self.empty_database(options))
+        self.sql(f"DROP DATABASE IF EXISTS {database.name}" + (" WITH (FORCE)" if self.type == "postgres" else ""))
 
 
 @dataclass

@@ -6,12 +6,12 @@ from pathlib import Path
 import platformdirs
 
 from hull_tui.errors import IF_DAMAGED, IF_READ_ONLY, HullError, UsageError, storage_remedy
-from hull_tui.hub import access
+from hull_tui.hub.storage.folder import FILE, LAKE
 from hull_tui.settings.model import Settings
 from hull_tui.settings.readers import expanded
 
 DEMO_MARK = "this-is-the-demo"
-HUB = access.FILE
+HUB = FILE
 JOURNAL = "journal.sqlite"
 UPLOADS = "uploads"  # the files that members have sent to be imported
 
@@ -50,8 +50,12 @@ def prepare(folder: Path) -> Path:
     return folder
 
 
+def has_hub(folder: Path) -> bool:
+    return (folder / HUB).exists() or (folder / LAKE).exists()
+
+
 def _check_unused(folder: Path, names: set[str]) -> None:
-    if HUB in names:
+    if names & {HUB, LAKE}:
         raise HullError(f"The journal {folder / JOURNAL} is missing, though its hub is there.", IF_DAMAGED)
     # A mistyped `--workspace .` must not lock others out of a folder that has another use.
     if any(not name.startswith(("journal.", "locks", DEMO_MARK, "lost+found", ".DS_")) for name in names):

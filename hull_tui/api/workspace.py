@@ -16,7 +16,8 @@ from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.destinations import Destinations
 from hull_tui.api.edit_rights import EditRights
 from hull_tui.api.file_imports import FileImports
-from hull_tui.api.folder import DEMO_MARK, HUB, JOURNAL, prepare
+from hull_tui.api.folder import DEMO_MARK, JOURNAL, has_hub, prepare
+from hull_tui.api.lake import Lake
 from hull_tui.api.members import Members
 from hull_tui.api.operations import audit_operations, operation
 from hull_tui.api.profiles import Profiles
@@ -65,12 +66,13 @@ class Workspace:
     alerts: Alerts
     scheduler: Scheduler
     members: Members
+    lake: Lake
     audit: Audit
 
     def __init__(self, folder: Path) -> None:
         self.folder = prepare(folder)
         self.is_demo = (self.folder / DEMO_MARK).exists()
-        journal = Journal(self.folder / JOURNAL, registry.restore, may_be_new=not (self.folder / HUB).exists())
+        journal = Journal(self.folder / JOURNAL, registry.restore, may_be_new=not has_hub(self.folder))
         hub = Hub(self.folder, journal.has_used_the_hub, journal.importers)
         current, runner = CurrentHub(journal, hub), Runner(self.folder, journal, hub)
         self._journal, self._hub, self._runner = journal, hub, runner
@@ -91,12 +93,14 @@ class Workspace:
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
         self.scheduler = Scheduler(self.folder, journal, hub, current, self.alerts, self.connectors, self._sync_if_due)
+        self.lake = Lake(hub, self.is_demo)
         self._trail = AuditTrail(journal)
         self.members = Members(journal, self._trail)
         self.audit = Audit(journal)
         audit_operations(self, self._trail)  # last, as it looks for the groups above
 
     def close(self) -> None:
+        self._hub.close()
         self._journal.close()
 
     @operation("viewer")

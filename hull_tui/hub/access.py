@@ -1,16 +1,17 @@
 """The way into the hub, whichever storage it has."""
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import CancelledError, hub_faults_explained
-from hull_tui.hub.storage import OnWait, Storage
+from hull_tui.hub.storage import MovedError, OnWait, Storage
 from hull_tui.hub.storage.file import FileStorage
-from hull_tui.hub.storage.folder import FILE as FILE
 from hull_tui.hub.storage.folder import HubFolder
 from hull_tui.hub.store import schema
 from hull_tui.hub.store.migration import Importers
@@ -20,33 +21,60 @@ from hull_tui.hub.store.session import Session, connect, session_on
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+    from hull_tui.hub.storage.lake.storage import LakeStorage
+
 
 class Hub:
     def __init__(self, folder: Path, was_used: Callable[[], bool], importers: Callable[[], Importers]) -> None:
         """Prepare the hub in `folder`. `was_used` tells a lost hub from a new one; a migration needs `importers`."""
         self.folder = HubFolder(folder)
-        self._storage: Storage = FileStorage(self.folder, was_used, importers)
+        self.file = FileStorage(self.folder, was_used, importers)
+        self._lake: LakeStorage | None = None
+        self._choosing = threading.Lock()
+        self._storages: WeakKeyDictionary[Session, Storage] = WeakKeyDictionary()
         self._scratch: DuckDBPyConnection | None = None
         self._attributes: dict[str, tuple[int, Attributes]] = {}
+
+    @property
+    def storage(self) -> Storage:
+        """The one in use now. Another process may move the hub at any time."""
+        if not self.folder.lake_file.exists() and not self._lake:
+            return self.file
+        from hull_tui.hub.storage.lake.address import LakeAddress
+        from hull_tui.hub.storage.lake.storage import LakeStorage
+
+        with self._choosing:
+            address = LakeAddress.read(self.folder.lake_file)
+            if address != (self._lake and self._lake.address):
+                self.close()
+                self._lake = LakeStorage(self.folder, address) if address else None
+            return self._lake or self.file
 
     @contextmanager
     def session(self, cancel: Cancel, writing: bool = False, on_wait: OnWait = lambda: None) -> Iterator[Session]:
         """Open a session. Threads share the hub, one writing at a time. Never nest two, or hold one across I/O."""
         with hub_faults_explained(), ExitStack() as stack:
-            session = stack.enter_context(self._storage.session(cancel, on_wait))
-            if writing:
-                stack.enter_context(self.writing(session, on_wait))
+            while True:
+                with suppress(MovedError), ExitStack() as attempt:
+                    storage = self.storage
+                    session = attempt.enter_context(storage.session(cancel, on_wait))
+                    self._storages[session] = storage
+                    if writing:
+                        attempt.enter_context(self.writing(session, on_wait))
+                    stack.enter_context(attempt.pop_all())
+                    break
             yield session
 
     def writing(self, session: Session, on_wait: OnWait = lambda: None) -> AbstractContextManager[None]:
-        return self._storage.writing(session, on_wait)
+        return self._storages[session].writing(session, on_wait)
 
     def copied_to(self, target: Path, cancel: Cancel, on_wait: OnWait) -> AbstractContextManager[None]:
         """Copy the hub into a folder, as a file. Nobody writes until the block ends."""
-        return self._storage.copied_to(target, cancel, on_wait)
+        return self.storage.copied_to(target, cancel, on_wait)
 
     def close(self) -> None:
-        self._storage.close()
+        if self._lake:
+            self._lake.close()
 
     def rewrite_on_close(self) -> None:
         """Have the hub written anew when its sessions end, even after a crash. Until then deleted rows stay in it."""

@@ -143,8 +143,8 @@ class ContactRouter(Router):
         session.table(
             "contact_owners",
             f"""SELECT contact, coalesce(survivor, hull_id) AS hull_id, scope,
-                       (systems IS NULL, systems IS NOT NULL AND is_current_contact IS NULL,
-                        list_contains({items_of("systems")}, {self._system}) IS NOT TRUE) AS distance
+                       [systems IS NULL, systems IS NOT NULL AND is_current_contact IS NULL,
+                        list_contains({items_of("systems")}, {self._system}) IS NOT TRUE] AS distance
                 FROM (FROM (SELECT contact, hull_id, systems FROM {stored} UNION ALL
                             SELECT contact, hull_id, {self._system} FROM routes JOIN {rows.view} USING (row))
                       SEMI JOIN {wanted} USING (contact))

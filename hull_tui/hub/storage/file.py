@@ -13,7 +13,7 @@ from filelock import FileLock
 from hull_tui.cancel import Cancel
 from hull_tui.errors import IF_DAMAGED, HullError, storage_remedy
 from hull_tui.hub.sql.literals import literal
-from hull_tui.hub.storage import OnWait
+from hull_tui.hub.storage import MovedError, OnWait
 from hull_tui.hub.storage.folder import HubFolder
 from hull_tui.hub.storage.locks import take_turn, try_lock, wait_for
 from hull_tui.hub.store import schema
@@ -58,18 +58,20 @@ class FileStorage:
             self._writer.release()
             self._publish_head()
 
+    @property
+    def has_writer(self) -> bool:
+        return False  # readers of a file wait for writers anyway
+
     @contextmanager
     def copied_to(self, target: Path, cancel: Cancel, on_wait: OnWait) -> Iterator[None]:
         with self.closed(cancel, on_wait):
+            self._check_in_use()
             files = (self._file, Path(f"{self._file}.wal"), self._folder.rewrite_mark, self._folder.head_file)
             copies = [Path(shutil.copy(file, target)) for file in files if file.exists()]
             yield
         for copy in copies:
             with copy.open("r+b") as opened:
                 os.fsync(opened)
-
-    def close(self) -> None:
-        pass
 
     @contextmanager
     def closed(self, cancel: Cancel, on_wait: OnWait) -> Iterator[None]:
@@ -80,6 +82,10 @@ class FileStorage:
             yield
         finally:
             lock.release()
+
+    def _check_in_use(self) -> None:
+        if self._folder.lake_file.exists():
+            raise MovedError
 
     def _publish_head(self) -> None:
         import duckdb
@@ -105,6 +111,7 @@ class FileStorage:
     def _open(self) -> "DuckDBPyConnection":
         import duckdb
 
+        self._check_in_use()
         # Importers would skip what a new or an older hub lacks, and exporters would delete it from warehouses.
         if not self._file.exists() or self._file.stat().st_size < _HEADER_BYTES:
             if self._folder.head() or self._was_used():

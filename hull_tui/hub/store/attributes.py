@@ -77,9 +77,8 @@ def remove_attribute(session: Session, entity: Entity, name: str) -> None:
     attributes = attributes_of(session, entity)
     attribute = attributes.pop(name)
     table, column = entity.part(attribute.part), attribute.column
+    session.drop_columns(table, [column, f"{column}_stamp"])
     session.run(f"""
-        ALTER TABLE {table} DROP COLUMN {column};
-        ALTER TABLE {table} DROP COLUMN {column}_stamp;
         DELETE FROM store.history WHERE entity = '{entity.name}' AND field = '{column}';
         DELETE FROM store.claims WHERE entity = '{entity.name}' AND field = '{column}';
         DELETE FROM store.retypings WHERE entity = '{entity.name}' AND name = {literal(name)}""")

@@ -148,7 +148,7 @@ def ensure(session: Session, file: Path) -> int:
         found = session.one("SELECT format FROM store.hub")
     except duckdb.CatalogException:
         with session.transaction():
-            _create(session)
+            create(session)
         return FORMAT
     if found > FORMAT:
         raise NewerFormatError(file, found, FORMAT)
@@ -219,7 +219,7 @@ def create_view(session: Session, entity: Entity) -> None:
     session.run(f"CREATE OR REPLACE VIEW {entity.name} AS SELECT {', '.join(columns)} FROM {source}")
 
 
-def _create(session: Session) -> None:
+def create(session: Session) -> None:
     session.define(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
     for entity in ENTITIES.values():
         # Identifiers are all different, so compressing them costs much and saves little, and every import reads them.

@@ -27,12 +27,13 @@ CONFIG: dict[str, Any] = {
     "memory_limit": f"{_MEGABYTES}MB",
     "storage_compatibility_version": "v1.5.0",
 }
-# DuckDB 1.5 sets the last by itself, to add a column with a default.
 _UNLOCKED = [
     "memory_limit",
     "enable_progress_bar",
     "preserve_insertion_order",
-    "current_transaction_invalidation_policy",
+    "current_transaction_invalidation_policy",  # DuckDB 1.5 sets it by itself, to add a column with a default
+    "schema",  # for USE
+    "search_path",
 ]
 
 
@@ -125,6 +126,9 @@ class Session:
         """Give a stored column another type, in which `value` spells what it holds."""
         self.run(f"ALTER TABLE {table} ALTER {column} TYPE {sql_type} USING {value}")
 
+    def drop_columns(self, table: str, columns: list[str]) -> None:
+        self.run("; ".join(f"ALTER TABLE {table} DROP COLUMN {column}" for column in columns))
+
     def replace_rows(self, table: str, select: str, row_ids: str) -> None:
         """Put the selected rows in place of those with the same hull_id, whose rowid `row_ids` selects.
 
@@ -160,6 +164,9 @@ class Session:
 
     def lift_memory_limit(self) -> None:
         self._raise_limit(_MOST_MEGABYTES)
+
+    def reset_memory_limit(self) -> None:
+        self.cursor.execute(f"SET memory_limit = '{_MEGABYTES}MB'")
 
     def _limit(self) -> int:
         [(size,)] = self.cursor.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()

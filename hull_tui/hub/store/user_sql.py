@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hull_tui.errors import QueryError, is_damaged_block
+from hull_tui.errors import QueryError, is_damaged_block, is_lake_fault
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.parser import nearest
@@ -71,7 +71,7 @@ def as_query_errors(typed: str) -> Iterator[None]:
     except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
-        if is_damaged_block(error):
+        if is_damaged_block(error) or is_lake_fault(error):
             raise
         # What follows a blank line quotes our wrapping of the query, not what was typed.
         message = " ".join(str(error).partition("\n\n")[0].split())
@@ -115,6 +115,10 @@ def _refusal(node: dict[str, Any]) -> str:
     kind = node.get("type")
     if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _NODES:
         return kind.partition("_")[0]
+    if node.get("at_clause"):  # a lake's older snapshots
+        return "AT"
+    if kind == "SHOW_REF" and (node.get("catalog_name") or node.get("schema_name")):
+        return "SHOW TABLES FROM"
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
         is_plain = name.replace("_", "a").replace(" ", "a").isalnum()

@@ -47,7 +47,7 @@ async def test_a_slow_query_is_cancelled_and_frees_the_hub(hub):
         await run(user, "SELECT sum(hash(range)) FROM range(1000000000000)", "esc cancels")
         await user.press("escape")
         await user.sees("Cancelled")
-        await user.until(lambda: not hub._hub._storage._sessions)
+        await user.until(lambda: not hub._hub.file._sessions)
 
 
 async def test_labels_and_numbers_get_a_chart_and_ids_do_not(hub):

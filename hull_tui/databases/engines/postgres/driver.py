@@ -59,6 +59,14 @@ def connect(database: Database, password: str | None, cancel: Cancel) -> Iterato
                         connection.rollback()  # or a pooler would discard its connection to the server
 
 
+def libpq_keywords(database: Database) -> dict[str, str]:
+    """Where the server is and how to secure the way there, for another client of libpq. It knows of no tunnel."""
+    certificate, key = tls.client_files(database) or (None, None)
+    keywords = {"host": database.host, "port": database.effective_port, "dbname": database.name, "user": database.user}
+    keywords |= {"sslmode": _SSL_MODES[database.effective_tls], "sslrootcert": tls.authorities(database)}
+    return {name: str(value) for name, value in (keywords | {"sslcert": certificate, "sslkey": key}).items() if value}
+
+
 def _log_in(route: network.Route, password: str | None) -> psycopg.Connection[Any]:
     database = route.database
     host, port, address = route.host, route.port, None

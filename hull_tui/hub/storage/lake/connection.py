@@ -1,0 +1,145 @@
+"""Opening a lake in a DuckDB instance, and wording its failures."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from hull_tui.cancel import Cancel
+from hull_tui.errors import CommitError, HullError, UnstorableError, is_lake_fault, storage_remedy
+from hull_tui.hub.sql.literals import literal
+from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
+from hull_tui.hub.storage.lake.session import LakeSession
+from hull_tui.hub.store.session import CONFIG, confine, session_on
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+EXTENSIONS_VARIABLE = "HULL_DUCKDB_EXTENSIONS"
+
+_LIBPQ = {
+    "application_name": "hull",
+    "connect_timeout": "10",
+    "gssencmode": "disable",  # libpq would prefer it to TLS
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+}
+_CATALOG_REASON = re.compile(r"(?:FATAL|ERROR):  (.+)|(?<=failed: )(?!FATAL).+|server closed the .+|could not .+")
+
+
+@contextmanager
+def attached(
+    lake: LakeAddress, credentials: Credentials, spill: Path, folders: Sequence[Path], create: bool = False
+) -> Iterator["DuckDBPyConnection"]:
+    """An instance with the lake as the database `hub`, which reaches nothing else but `folders`."""
+    import duckdb
+
+    config: dict[str, Any] = CONFIG | {"temp_directory": str(spill), "allow_persistent_secrets": False}
+    if extensions := os.environ.get(EXTENSIONS_VARIABLE):
+        config["extension_directory"] = extensions
+    with duckdb.connect(config=config) as connection:
+        for name in ("ducklake", "postgres_scanner", *(["httpfs"] if lake.is_on_s3 else [])):
+            _load(connection, name, may_install=not extensions)
+        with faults_explained(lake, credentials):
+            if lake.is_on_s3:
+                _log_in_to_s3(connection, lake, credentials)
+            # With no retry, a transaction commits only onto the very snapshot that it has read. That is the fence.
+            # Inlined rows would put customers' data in the catalog.
+            connection.execute(f"""
+                SET GLOBAL ducklake_max_retry_count = 0;
+                CREATE SECRET catalog (TYPE postgres, PASSWORD {literal(credentials.password)});
+                ATTACH {literal(f"ducklake:postgres:{_connection_string(lake)}")} AS hub (
+                    DATA_PATH {literal(lake.files)}, METADATA_SCHEMA {literal(lake.name)}, META_SECRET 'catalog',
+                    DATA_INLINING_ROW_LIMIT 0, CREATE_IF_NOT_EXISTS {create})""")
+            confine(connection, [lake.files, *map(str, folders)])
+        yield connection
+
+
+@contextmanager
+def lake_session(
+    connection: "DuckDBPyConnection", lake: LakeAddress, credentials: Credentials, cancel: Cancel
+) -> Iterator[LakeSession]:
+    with ExitStack() as stack:
+        stack.enter_context(faults_explained(lake, credentials))
+        session = LakeSession(stack.enter_context(session_on(connection, cancel)).cursor, cancel)
+        session.run("USE hub")
+        yield session
+
+
+def in_catalog(session: LakeSession, statements: str) -> None:
+    """Have PostgreSQL itself run the statements."""
+    session.run(f"CALL postgres_execute('__ducklake_metadata_hub', {literal(statements)})")
+
+
+@contextmanager
+def faults_explained(lake: LakeAddress, credentials: Credentials) -> Iterator[None]:
+    """Say whether the catalog or the store has failed, and why. DuckLake's own words may quote customers' data."""
+    import duckdb
+
+    try:
+        yield
+    except (HullError, duckdb.Error) as error:
+        cause = error if isinstance(error, duckdb.Error) else error.__cause__
+        if type(error) not in (HullError, CommitError) and cause is not error:
+            raise
+        if not isinstance(cause, duckdb.Error):
+            raise
+        text = str(cause)
+        for secret in filter(None, (credentials.password, credentials.s3_secret)):
+            text = text.replace(secret, "(hidden)")
+        raise _explained(lake, cause, text, CommitError if isinstance(error, CommitError) else HullError) from None
+
+
+def _explained(lake: LakeAddress, cause: Exception, text: str, kind: type[HullError]) -> HullError:
+    first = text.partition("\n")[0].rstrip(".")
+    if re.search(r"ducklake_snapshot_pkey|hull: a later snapshot", text):
+        hint = "Nothing was written. Only one workspace may use a lake: see that no copy of this one does."
+        return HullError("Another writer has changed the lake meanwhile.", hint)
+    if "Existing DuckLake at metadata catalog" in first:
+        hint = "Restore the catalog, or a backup of the workspace."
+        return HullError(f"The catalog {lake.server} has no lake {lake.name}.", hint)
+    if lake.files.removeprefix("s3://").partition("/")[2] in text.partition("\n")[0] or "HTTP" in first:
+        return kind(f"The lake's store {lake.data_path} failed: {first}.", storage_remedy(first))
+    if not (is_lake_fault(cause) or "DuckLake" in first):
+        return kind(f"The hub failed: {first}")
+    if re.search(r"syntax error at or near|unterminated quoted string", text):
+        return UnstorableError()
+    found = _CATALOG_REASON.search(text)
+    reason = (found[1] or found[0]) if found else first.partition(' "')[0]
+    return kind(f"The lake's catalog {lake.server} failed: {reason.rstrip('.')}.")
+
+
+def _load(connection: "DuckDBPyConnection", name: str, may_install: bool) -> None:
+    import duckdb
+
+    try:
+        try:
+            connection.load_extension(name)
+        except duckdb.IOException:
+            if not may_install:
+                raise
+            connection.install_extension(name)
+            connection.load_extension(name)
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0].rstrip(".")
+        hint = f"Without the internet, install it in a folder of extensions, and name that in {EXTENSIONS_VARIABLE}."
+        raise HullError(
+            f"The lake needs the extension {name} for DuckDB {duckdb.__version__}: {reason}.", hint
+        ) from None
+
+
+def _log_in_to_s3(connection: "DuckDBPyConnection", lake: LakeAddress, credentials: Credentials) -> None:
+    options = {"KEY_ID": lake.s3_key_id, "SECRET": credentials.s3_secret, "REGION": lake.s3_region, "SCOPE": lake.files}
+    if lake.s3_endpoint:
+        url = urlsplit(lake.s3_endpoint)
+        options |= {"ENDPOINT": url.netloc, "URL_STYLE": "path", "USE_SSL": str(url.scheme == "https").lower()}
+    connection.execute(f"CREATE SECRET (TYPE s3, {', '.join(f'{k} {literal(v)}' for k, v in options.items())})")
+
+
+def _connection_string(lake: LakeAddress) -> str:
+    escaped = {key: re.sub(r"(['\\])", r"\\\1", value) for key, value in (_LIBPQ | lake.catalog).items()}
+    return " ".join(f"{key}='{value}'" for key, value in escaped.items())
