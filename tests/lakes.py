@@ -20,7 +20,6 @@ IS_ON = os.environ.get("HULL_TEST_STORAGE") == "lake"
 EXTENSIONS = Path(sys.prefix) / "duckdb-extensions"
 S3_KEY, S3_SECRET = "hull-test-key", "hull-test-s3-secret"
 
-needs_lake = pytest.mark.skipif(not IS_ON, reason="`make test-lake` runs the lake's tests")
 only_in_a_file = pytest.mark.skipif(IS_ON, reason="it is about the hub's file")
 
 
@@ -68,6 +67,13 @@ def s3_server(port=None):
     command = [sys.executable, "-m", "moto.server", "--host", servers.HOST, "--port", str(port)]
     with servers.server_folder() as folder, servers.running(command, folder, make_bucket, user=None) as process:
         yield url, process
+
+
+def s3_client(url):
+    import boto3
+
+    login = {"aws_access_key_id": S3_KEY, "aws_secret_access_key": S3_SECRET, "region_name": "us-east-1"}
+    return boto3.client("s3", endpoint_url=url, **login)
 
 
 if __name__ == "__main__":

@@ -23,8 +23,11 @@ from hull_tui.settings.model import Computation, Incoming, Outgoing
 
 _TRACES = Message(
     "traces_remain",
-    "The data is deleted, but traces stay in the hub's file until it is written anew."
+    "The data is deleted, but traces stay in the hub's files until they are written anew."
     " hull tries that each time it closes the hub; it needs free disk space.",
+)
+_UNUSED_LAKE = Message(
+    "traces_remain", "The data is deleted, but a move that was cut short has left a copy in a lake.", "move_to_file"
 )
 
 
@@ -135,6 +138,8 @@ class Removals:
         return DroppedAttribute(summary, warning if writers else "", self._traces())
 
     def _traces(self) -> Message | None:
+        if self._hub.folder.unused_lake_file.exists():
+            return _UNUSED_LAKE
         return _TRACES if self._hub.awaits_rewrite else None
 
     def _forget(self, person: erasure.Person, removed: set[int]) -> set[str]:

@@ -27,7 +27,7 @@ COMMANDS: dict[Remedy, str] = {
     "list_names": "`hull status` and `hull segments` list them.",
     "list_rejects": "`hull rejects {run}` says why.",
     "list_runs": "`hull runs` lists them.",
-    "move_to_file": "`hull move-to-file` does that.",
+    "move_to_file": "Run `hull move-to-file`.",
     "read_logs": "`hull logs {name}` has more.",
     "remove_missing": "`hull sync {name} --remove-missing` removes them.",
     "replace_file": "Add --force to replace it.",

@@ -86,7 +86,7 @@ def _events(count: int) -> str:
 
 def _fail_on(traces: Message | None) -> None:
     if traces:
-        raise HullError(traces.text)
+        raise HullError(traces.text, remedy=traces.remedy)
 
 
 COMMANDS = [undo, erase, unblock, drop_attribute]

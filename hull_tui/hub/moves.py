@@ -72,7 +72,7 @@ def checked_new_address(hub: Hub, lake: LakeAddress, credentials: Credentials, c
     """Check that this is another way to reach the hub's lake, and give the address to keep."""
     current = LakeAddress.read(hub.folder.lake_file)
     if not current or current.data_path != lake.data_path:
-        raise UsageError("The hub is in another lake already.", "Move it to a file first.", remedy="move_to_file")
+        raise UsageError("The hub is in another lake, and has to leave that first.", remedy="move_to_file")
     lake = replace(lake, name=current.name, workspace=current.workspace)
     copies.check_opens(hub.folder, lake, credentials, cancel)
     return lake
