@@ -96,8 +96,8 @@ class Removals:
                 undone = erasure.removed_among(session, named) - set(person.hull_ids)
                 self._journal.ledger.erase(person.hull_ids, undone)
                 removed = erasure.removed_among(session, self._journal.retention.sampled_users())
-                as_read = self._forget(person, removed)
                 values = own_values(session, hull_id)
+                as_read = self._forget(person, removed, values)
                 mentions = Mentions(as_read, values)
                 blank_in_drafts(self._folder / DRAFTS, mentions)
                 self._hub.rewrite_on_close()
@@ -142,7 +142,7 @@ class Removals:
             return _UNUSED_LAKE
         return _TRACES if self._hub.awaits_rewrite else None
 
-    def _forget(self, person: erasure.Person, removed: set[int]) -> set[str]:
+    def _forget(self, person: erasure.Person, removed: set[int], own_values: list[str]) -> set[str]:
         """Take a person out of the journal, with the `removed` profiles, any of which may have been theirs.
 
         Returns their identifiers as sources spell them.
@@ -157,7 +157,7 @@ class Removals:
         self._journal.inbox.erase(set(person.identifiers), set(person.hull_ids), prefixes)
         self._journal.recent_messages.erase(person.identifiers)
         self._journal.outbox.erase(set(person.hull_ids))
-        self._journal.audit.blank(Mentions(as_read, []).blanked)
+        self._journal.audit.blank(Mentions(as_read, own_values).blanked)
         self._journal.retention.shred()
         return as_read
 

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from hull_tui.api.concealment import concealed
 from hull_tui.journal.revisions import Revision
 from hull_tui.settings.diff import Change, diff, line_diff, shown
 from hull_tui.settings.model import Limits, Settings
@@ -26,7 +27,8 @@ def taken_back(revisions: list[Revision], settings: Settings, author: str) -> li
             if revision.author == author:  # who had then seen what came before
                 break
             if change.old == wanted.new:
-                values = "" if line_diff(change) else f" from {shown(change.old)} to {shown(change.new)}"
+                told = concealed(change)
+                values = "" if line_diff(change) else f" from {shown(told.old)} to {shown(told.new)}"
                 sentences.append(_told(revision, f"changed {revision.name}'s {change.setting}{values}"))
                 break
     return sentences

@@ -103,14 +103,10 @@ class AuditTable:
     def blank(self, blanked: Callable[[str], str]) -> None:
         """Rewrite the texts that callers had a hand in."""
         with self._store.transaction():
-            for column in ("action", "subject", "detail"):
-                changes = {
-                    text: new
-                    for (text,) in self._store.run(f"SELECT DISTINCT {column} FROM audit")
-                    if (new := blanked(text)) != text
-                }
-                for text, new in changes.items():
-                    self._store.run(f"UPDATE audit SET {column} = ? WHERE {column} = ?", new, text)
+            for column, which in (("subject", "true"), ("detail", "true"), ("action", "kind = 'refusal'")):
+                for (text,) in self._store.run(f"SELECT DISTINCT {column} FROM audit WHERE {which}"):
+                    if (new := blanked(text)) != text:
+                        self._store.run(f"UPDATE audit SET {column} = ? WHERE {column} = ? AND {which}", new, text)
 
     def prune(self, days: int) -> None:
         self._store.run_unnoticed("DELETE FROM audit WHERE time < ?", stamp(datetime.now(UTC) - timedelta(days=days)))

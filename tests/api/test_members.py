@@ -149,6 +149,8 @@ def test_no_entry_holds_an_erased_person(space, team):
     space.load("users", "SELECT * FROM people")
     lookup = "SELECT 1 FROM users WHERE email = 'zelda@x.example' OR name = 'Zelda Quux' OR hull_id = 70707 -- Quux"
     space.rows(lookup)
+    with pytest.raises(QueryError):
+        space.rows("SELECT 1 FROM users WHERE name = Zelda Quux")
     team.members.record_refusal("profiles/zelda@x.example", "A wrong token.")
     erase(space, "zelda@x.example")
     space.rows(lookup)

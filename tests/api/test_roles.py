@@ -10,7 +10,7 @@ from hull_tui.connectors.named_database import NamedDatabase
 from hull_tui.connectors.registry import parse_connector
 from hull_tui.connectors.sources.file import FileImporter
 from hull_tui.connectors.sources.sql import SqlImporter
-from hull_tui.errors import NotAllowedError, QueryError, SettingsError, UsageError
+from hull_tui.errors import ConflictError, NotAllowedError, QueryError, SettingsError, UsageError
 from hull_tui.plugins import Source, Text, setting
 from hull_tui.roles import Member, acting_as
 from hull_tui.settings.declaration import build, declared, flatten
@@ -244,4 +244,7 @@ def test_a_token_typed_into_a_header_is_shown_to_no_member(space, team):
         assert team.settings.save("hook", replace(hook, concurrency=2), "Edit", base=2)
         with pytest.raises(SettingsError, match="another receiver"):
             team.settings.apply({"hook": edited(hook, {"on_change.url": "http://localhost:9/in"})}, "Move")
+        with pytest.raises(ConflictError, match="Headers") as stale:
+            team.settings.apply({"hook": parse_connector(HOOK)}, "An old file")
+        assert "s3cr3t" not in str(stale.value)
     assert saved(team, "hook").headers == headers

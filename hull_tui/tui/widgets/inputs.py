@@ -51,7 +51,7 @@ class Options(Widget, can_focus=True):
 
     def __init__(self, labels: dict[str, str], value: str) -> None:
         super().__init__()
-        self.labels = labels
+        self.labels, self.is_locked = labels, False
         self.value = value
 
     def render(self) -> Text:
@@ -62,6 +62,9 @@ class Options(Widget, can_focus=True):
         if every.cell_len <= self.size.width:
             return every
         return Text.assemble(("‹ ", MUTED), (self.labels.get(self.value, "?"), f"bold {ACCENT}"), (" ›", MUTED))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "step" or not self.is_locked
 
     def on_click(self) -> None:
         self.action_step(1)

@@ -83,6 +83,8 @@ class Field(HorizontalGroup):
     def set_locked(self, is_locked: bool) -> None:
         self.is_locked = is_locked
         self.set_class(is_locked, "-locked")
+        if isinstance(self._control, Options):
+            self._control.is_locked = is_locked
 
     def reject(self) -> None:
         self.add_class("-invalid")
