@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from hull_tui.errors import QueryError
 from hull_tui.hub.bulk_merge.columns import clean_name, roles
-from hull_tui.hub.segments.conditions import reads_clock, reads_other_rows
-from hull_tui.hub.segments.in_segment import Entities, with_segments
+from hull_tui.hub.segments.conditions import reads_clock
+from hull_tui.hub.segments.in_segment import Entities, define_macro, with_segments
+from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.segments.scopes import Node
 from hull_tui.hub.sql.casts import TypedColumn
-from hull_tui.hub.sql.literals import literal, quoted, text_list
+from hull_tui.hub.sql.literals import literal, text_list, text_tuple
 from hull_tui.hub.sql.values import TEXT, ValueType, as_text, with_kind
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.schema import ENTITIES, Entity, attributes_of, supplied_attributes
@@ -29,7 +30,6 @@ class CompiledQuery:
     typed: str
     sql: str
     columns: list[str]  # hull_id and the attributes, in the query's order
-    reads_others: bool  # a profile's row may depend on more than that profile
     reads_clock: bool
 
 
@@ -45,7 +45,6 @@ def compile_query(session: Session, computation: Computation, segments: Entities
         computation.query,
         with_segments(session, computation.query, segments),
         _columns(computation, nodes),
-        not _is_row_by_row(computation.entity, nodes),
         reads_clock(nodes),
     )
 
@@ -58,23 +57,24 @@ def check_not_imported(entity: str, names: list[str], imported: Collection[str])
 
 
 def run_query(
-    session: Session, query: CompiledQuery, visible: Collection[str], profiles: str = ""
+    session: Session, query: CompiledQuery, visible: Collection[str], sample: Sample | None = None
 ) -> dict[str, TypedColumn]:
     """Make the table ROWS, and return its attributes by name. Rows for nobody are left out.
 
     Of the computed attributes and segments, the query sees only the `visible` ones. So its own last result
-    can neither feed the next one nor hide an alias. With `profiles`, SQL for hull_ids, it sees only those.
+    can neither feed the next one nor hide an alias. With a sample, it is run for those profiles alone.
     """
-    entity, views = query.entity, []
+    entity, tables = query.entity, {name: f"main.{name}" for name in ENTITIES} | dict(sample.views if sample else {})
+    views = [f"events AS NOT MATERIALIZED (FROM {tables['events']})"] if "events" in tables else []
+    define_macro(session, query.sql, sample)
     check_not_imported(entity.name, query.columns, supplied_attributes(session, entity))
     for each in ENTITIES.values():
         computed = [a for a in attributes_of(session, each).values() if a.computed_by]
-        hidden = [quoted(a.name) for a in computed if a.computed_by not in visible]
-        rows = f"main.{each.name}" + (f" WHERE hull_id IN ({profiles})" if profiles and each is entity else "")
-        shown = f"* EXCLUDE ({', '.join(['hull_updated_at', 'hull_segments', *hidden])})"
+        hidden = [a.name for a in computed if a.computed_by not in visible]
+        shown = f"COLUMNS(lambda name: name NOT IN {text_tuple(['hull_updated_at', 'hull_segments', *hidden])})"
         if query.sql != query.typed:  # in_segment reads the list
             shown += f", list_filter(hull_segments, lambda s: s IN {text_list(visible)}) AS hull_segments"
-        views.append(f"{each.name} AS NOT MATERIALIZED (SELECT {shown} FROM {rows})")
+        views.append(f"{each.name} AS NOT MATERIALIZED (SELECT {shown} FROM {tables[each.name]})")
     select = f"WITH {', '.join(views)} FROM query({literal(query.sql)})"
     with user_sql.as_query_errors(query.typed):
         types = [sql_type for _, sql_type, *_ in session.run(f"DESCRIBE {select}")]
@@ -88,18 +88,21 @@ def run_query(
             elif value_type.kind is not Kind.INTEGER:
                 raise QueryError(f"hull_id is {value_type.kind} here, not the hub's own number of a profile.", _EXAMPLE)
             cells.append(f"{cell} AS {values[name].column if name in values else name}")
-        session.table(
-            ROWS, f"FROM (SELECT {', '.join(cells)} FROM ({select})) SEMI JOIN {entity.table} USING (hull_id)"
-        )
+        rows = f"(SELECT {', '.join(cells)} FROM ({select}))"
+        session.table(ROWS, f"FROM {rows} SEMI JOIN {profiles_in(entity, sample)} USING (hull_id)")
     _check_one_row_each(session, entity)
     return values
 
 
+def profiles_in(entity: Entity, sample: Sample | None) -> str:
+    """A table with the hull_id of each living profile that is evaluated."""
+    return sample.views[entity.name] if sample else entity.table
+
+
 def _check_one_row_each(session: Session, entity: Entity) -> None:
     repeated = f"SELECT hull_id, count(*) AS n FROM {ROWS} GROUP BY 1 HAVING n > 1 ORDER BY 1 LIMIT 1"
-    for hull_id, count, known_as in session.run(
-        f"SELECT hull_id, n, coalesce(external_id, contact) FROM ({repeated}) JOIN {entity.table} USING (hull_id)"
-    ):
+    for hull_id, count in session.run(repeated):
+        known_as = session.one(f"SELECT coalesce(external_id, contact) FROM {entity.table} WHERE hull_id = {hull_id}")
         whom = f"{entity.name}/{hull_id}" + (f" ({literal(known_as[:80])})" if known_as else "")
         raise QueryError(f"The query gives {count:,} rows for {whom}.", "Give each profile one, as GROUP BY does.")
 
@@ -171,18 +174,3 @@ def _is_made_of(item: Node, name: str) -> bool:
     nodes = list(user_sql.nodes_of(item))
     names = {node["column_names"][-1].lower() for node in nodes if "column_names" in node}
     return name in names and not any(node.get("class") in ("SUBQUERY", "LAMBDA") for node in nodes)
-
-
-def _is_row_by_row(entity: str, nodes: list[Node]) -> bool:
-    """Whether each profile's row follows from that profile alone, so that only changed ones need evaluating."""
-    select = nodes[0]["statements"][0]["node"]
-    table = select.get("from_table", {})
-    if table.get("table_name", "").lower() != entity or table["sample"] or table["column_name_alias"]:
-        return False
-    ids = [each for each in select["select_list"] if each.get("column_names", [""])[-1].lower() == "hull_id"]
-    return (
-        any(clean_name(each["alias"]) in ("", "hull_id") for each in ids)
-        and not (select["modifiers"] or select["sample"] or select["cte_map"]["map"])
-        and not any(node.get("class") == "WINDOW" for node in nodes)
-        and not reads_other_rows([node for node in nodes if node is not table])
-    )

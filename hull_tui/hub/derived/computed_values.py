@@ -6,23 +6,24 @@ Computed attributes have tables of their own, which merges, splits and undos lea
 from collections.abc import Collection
 from dataclasses import replace
 
-from hull_tui.hub.derived.computations import ROWS
+from hull_tui.hub.derived.computations import ROWS, profiles_in
 from hull_tui.hub.derived.traces import forget_replaced
+from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.sql.casts import TypedColumn, cast
 from hull_tui.hub.sql.values import TEXT, ValueType
 from hull_tui.hub.store.attributes import add_attribute, remove_attribute, retype, save_catalog
 from hull_tui.hub.store.commits import Commit
 from hull_tui.hub.store.parts import ColumnChange, slices_of, start_writing, write_part
-from hull_tui.hub.store.schema import FIRST_COMPUTED, Attributes, Entity, all_parts, attributes_of, parts_of
+from hull_tui.hub.store.schema import FIRST_COMPUTED, Attributes, Entity, attributes_of, parts_of
 from hull_tui.spool import Kind
 
 _FLOAT_NOISE = 1e-13  # threads add floats up in any order, which moves a sum's last digits
 
 
-def store_values(commit: Commit, entity: Entity, values: dict[str, TypedColumn], profiles: str = "") -> bool:
+def store_values(commit: Commit, entity: Entity, values: dict[str, TypedColumn], sample: Sample | None) -> bool:
     """Make ROWS the attributes of the commit's computation, and say whether anything changed.
 
-    With `profiles`, SQL for hull_ids, only those were evaluated.
+    With a sample, only its profiles were evaluated.
     """
     session, before = commit.session, attributes_of(commit.session, entity)
     remove_attributes(commit, entity, but=values)
@@ -30,15 +31,16 @@ def store_values(commit: Commit, entity: Entity, values: dict[str, TypedColumn],
     arriving = {own[name].column: cast(each.column, each.type, own[name].type) for name, each in values.items()}
     changes = {a.column: ColumnChange(_differs(a.column, a.type), f"new.{a.column}", given="") for a in own.values()}
     cells = ", ".join(f"{value} AS {column}" for column, value in arriving.items())
+    parts, is_wanted = parts_of(entity, own), f"hull_id IN {sample.ids}" if sample else "true"
+    profiles = f"(SELECT hull_id FROM {profiles_in(entity, sample)})"
+    stored = " ".join(f"LEFT JOIN (FROM {part.table} WHERE {is_wanted}) USING (hull_id)" for part in parts[1:])
     changed = session.table(
         "computed_changes",
         f"""SELECT new.*, row_number() OVER () AS row
-            FROM (SELECT hull_id, {", ".join(arriving)} FROM {all_parts(entity, own)}) old
-            JOIN (SELECT hull_id, {cells} FROM {entity.table} LEFT JOIN {ROWS} USING (hull_id)) new USING (hull_id)
-            WHERE ({" OR ".join(each.when for each in changes.values())})
-              AND {f"hull_id IN ({profiles})" if profiles else "true"}""",
+            FROM (SELECT hull_id, {", ".join(arriving)} FROM {profiles} {stored}) old
+            JOIN (SELECT hull_id, {cells} FROM {profiles} LEFT JOIN {ROWS} USING (hull_id)) new USING (hull_id)
+            WHERE {" OR ".join(each.when for each in changes.values())}""",
     )
-    parts = parts_of(entity, own)
     if changed:
         # A merge in the same session uses that name too, for a table or a view.
         if session.any("duckdb_tables() WHERE temporary AND table_name = 'incoming'"):
@@ -50,8 +52,12 @@ def store_values(commit: Commit, entity: Entity, values: dict[str, TypedColumn],
             write_part(commit, part, of_part, highest, "incoming", slices_of(changed))
         session.run("DROP VIEW incoming")
         forget_replaced(commit, entity, own)
-    for part in parts[1:]:  # the rows of those who were merged or removed
-        session.run(f"DELETE FROM {part.table} WHERE hull_id NOT IN (SELECT hull_id FROM {entity.table})")
+    gone = f"store.tombstones WHERE entity = '{entity.name}' AND seq > {sample.since if sample else 0}"
+    if not sample or session.any(gone):  # the rows of those who were merged or removed
+        whose = f"hull_id IN (SELECT hull_id FROM {gone})" if sample else "true"
+        living = f"SELECT hull_id FROM {entity.table} WHERE {whose}"
+        for part in parts[1:]:
+            session.run(f"DELETE FROM {part.table} WHERE {whose} AND hull_id NOT IN ({living})")
     _take_new_types(commit, entity, values, before)
     return bool(changed) or attributes_of(session, entity) != before
 

@@ -16,6 +16,7 @@ from hull_tui.hub.bulk_merge.report import report_on
 from hull_tui.hub.derived.computations import compile_query, run_query
 from hull_tui.hub.derived.computed_values import remove_attributes, store_values
 from hull_tui.hub.derived.dependencies import circle_in_words, dependencies_of
+from hull_tui.hub.derived.touched import Samples
 from hull_tui.hub.segments import membership
 from hull_tui.hub.segments.conditions import compile_condition
 from hull_tui.hub.segments.sizes import forget_sizes
@@ -66,6 +67,7 @@ class Evaluation:
         self._catalog: list[tuple[str, str, str, str, int, int]] = []
         self._unsaved: set[str] = set()  # the segments whose moves are only in the table `moves`
         self._postponed: set[str] = set()
+        self._began = time.time()
         self.states: dict[str, State] = {}
         self.changes = Changes()
 
@@ -83,6 +85,7 @@ class Evaluation:
     def run(self, known: Mapping[str, State], failed: Mapping[str, State]) -> State | None:
         """Evaluate all but the `failed`. In a transaction, stop at a failure and return it: it has ended that."""
         membership.start_moves(self._session)
+        self._samples = Samples(self._session, known, self._dependencies.entities, self._began)
         for name in self._order:
             state = _carried_over(self.fresh_state(name), self._digest(name), known.get(name))
             needs = self._dependencies.needs[name]
@@ -118,8 +121,7 @@ class Evaluation:
         try:
             if isinstance(settings, Computation):
                 return self._compute(state, settings, seconds)
-            with user_sql.time_limit(self._session, seconds):
-                return self._find_members(state)
+            return self._find_members(state, seconds)
         except user_sql.TooSlowError:
             self._limit.halve()
             return too_slow
@@ -132,34 +134,36 @@ class Evaluation:
             is_cast = self._session.in_transaction and state.is_segment and isinstance(error, user_sql.CastError)
             return replace(too_slow, error=str(error), stage="", uncast=int(is_cast and not state.uncast))
 
-    def _find_members(self, state: State) -> State:
-        condition = compile_condition(self._session, ENTITIES[state.entity], state.sql, self._dependencies.entities)
-        whole = condition.reads_others or condition.reads_clock
-        if self._can_wait(state, whole, condition.reads_clock):
+    def _find_members(self, state: State, seconds: float) -> State:
+        session = self._session
+        condition = compile_condition(session, ENTITIES[state.entity], state.sql, self._dependencies.entities)
+        if self._can_wait(state, condition.reads_clock, is_stale=condition.reads_clock):
             return state
         if state.name in self._without_updates:
             condition = replace(condition, reads_updated_at=True)
-        uncast = membership.find_moves(self._session, state, condition, 0 if whole else state.seq)
+        # Values that it cannot cast are counted among all.
+        sample, uncast = None if state.uncast else self._samples.of(state), 0
+        if not (sample and sample.is_empty):
+            with user_sql.time_limit(session, seconds):
+                uncast = membership.find_moves(session, state, condition, sample)
         self._unsaved.add(state.name)
-        return replace(state, clock=time.time() if condition.reads_clock else None, uncast=uncast, stage="")
+        return replace(state, clock=self._began if condition.reads_clock else None, uncast=uncast, stage="")
 
     def _compute(self, state: State, settings: Computation, seconds: float) -> State:
         session, name = self._session, state.name
         query = compile_query(session, settings, self._dependencies.entities)
-        whole = query.reads_others or query.reads_clock
         # Not before each delivery, as a condition is: values such as now() would make the next one due, without end.
-        if self._can_wait(state, whole, bool(state.clock and state.clock < time.time() - CLOCK_SECONDS)):
+        if self._can_wait(state, query.reads_clock, bool(state.clock and state.clock < time.time() - CLOCK_SECONDS)):
             return state
-        changed = f"SELECT hull_id FROM {query.entity.table} WHERE changed_seq > {state.seq}"
-        profiles = "" if whole or state.seq <= 0 else changed
+        sample = self._samples.of(state)
         with user_sql.time_limit(session, seconds):
-            values = run_query(session, query, self._dependencies.needs[name], profiles)
+            values = run_query(session, query, self._dependencies.needs[name], sample)
 
         def store() -> dict[str, Any]:
             commit = Commit(session, Origin(name, self._defined[name][0]))
             if name in self._without_updates:
                 commit.profile_changed = f"{commit.seq} AS changed_seq"
-            if not store_values(commit, query.entity, values, profiles):
+            if not store_values(commit, query.entity, values, sample):
                 return {}
             commit.record(Outcome())
             return {} if self._quick else report_on(commit)
@@ -168,12 +172,12 @@ class Evaluation:
         self.changes.attributes += [line | {"computed_by": name} for line in report.get("attributes", [])]
         self.changes.types += report.get("types", [])
         self._catalog = []
-        return replace(state, clock=time.time() if query.reads_clock else None, stage="")
+        return replace(state, clock=self._began if query.reads_clock else None, stage="")
 
-    def _can_wait(self, state: State, whole: bool, is_stale: bool) -> bool:
+    def _can_wait(self, state: State, reads_clock: bool, is_stale: bool) -> bool:
         if state.seq == head(self._session) > 0 and not is_stale:
             return True
-        if self._quick and whole and state.seq:
+        if self._quick and state.seq and (reads_clock or not self._samples.is_quick(state)):
             self._postponed.add(state.name)
         return state.name in self._postponed
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hull_tui.errors import QueryError
-from hull_tui.hub.segments.in_segment import FUNCTION, Entities, with_segments
+from hull_tui.hub.segments.in_segment import Entities, with_segments
 from hull_tui.hub.segments.scopes import Node
 from hull_tui.hub.sql.literals import quoted
 from hull_tui.hub.store import user_sql
@@ -12,7 +12,8 @@ from hull_tui.hub.store.schema import USERS, Entity
 from hull_tui.hub.store.session import Session
 
 _UNSTEADY = re.compile(
-    r"now|today|ago|random|uuid.*|(get_)?current_(local)?(date|time.*)|localtime.*|transaction_timestamp|hull_updated_at"
+    r"now|today|ago|random|gen_random_uuid|uuid.*"
+    r"|(get_)?current_(local)?(date|time.*)|localtime.*|transaction_timestamp|hull_updated_at"
 )
 
 
@@ -20,8 +21,6 @@ _UNSTEADY = re.compile(
 class Condition:
     text: str
     rows: str  # what `test` is asked of, under the entity's name
-    reads_account: bool
-    reads_others: bool  # other profiles or events
     reads_clock: bool
     reads_updated_at: bool = False
 
@@ -46,8 +45,6 @@ def compile_condition(session: Session, entity: Entity, text: str, segments: Ent
     return Condition(
         with_segments(session, text, segments, select_where(entity.name)),
         _with_account(session, wanted) if wanted else entity.name,
-        bool(wanted),
-        reads_other_rows(nodes),
         reads_clock(nodes),
         "hull_updated_at" in names,
     )
@@ -61,11 +58,6 @@ def bare_condition(text: str) -> str:
 def select_where(entity: str) -> str:
     """What makes a statement of a condition that follows it."""
     return f"SELECT 1 FROM {entity} WHERE "
-
-
-def reads_other_rows(nodes: list[Node]) -> bool:
-    asks_by_id = (node.get("function_name", "").lower() == FUNCTION and len(node["children"]) > 1 for node in nodes)
-    return any(node.get("type") == "BASE_TABLE" for node in nodes) or any(asks_by_id)
 
 
 def reads_clock(nodes: list[Node]) -> bool:

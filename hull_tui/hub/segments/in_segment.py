@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hull_tui.errors import QueryError
+from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.segments.scopes import Node, Table, scoped_nodes
 from hull_tui.hub.sql.literals import literal, quoted
 from hull_tui.hub.store import user_sql
@@ -22,11 +23,6 @@ Entities = Mapping[str, str]  # of the segments that may be named
 
 _OPENING = re.compile(rb'(?i)"?in_segment"?\s*\(')
 _ID_COLUMNS = {"users": "hull_user_id", "accounts": "hull_account_id"}
-_MEMBERS = " UNION ALL ".join(
-    f"SELECT hull_id FROM {each.table} WHERE list_contains(string_split(segments, {BETWEEN_ITEMS}), segment_name)"
-    for each in ENTITIES.values()
-)
-_MACRO = f"CREATE OR REPLACE TEMP MACRO {FUNCTION}(segment_name, id) AS coalesce(id IN ({_MEMBERS}), false)"
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,22 @@ def with_segments(session: Session, sql: str, entities: Entities | None = None, 
             if state.error:
                 raise QueryError(f"The segment {state.name} cannot be evaluated: {state.error}")
     if any(call.id for call in calls):
-        session.run(_MACRO)
+        define_macro(session, sql)
     return rewritten(sql, calls, entities, before)
+
+
+def define_macro(session: Session, sql: str, sample: Sample | None = None) -> None:
+    """Have in_segment('name', id) look among all profiles, or only among those whose rows the sample has."""
+    if FUNCTION not in sql.lower():
+        return
+    lists = {each.table: f"string_split(segments, {BETWEEN_ITEMS})" for each in ENTITIES.values()}
+    if sample:
+        lists = {table: "hull_segments" for view, table in sample.views.items() if view in ENTITIES}
+    members = [
+        f"SELECT hull_id FROM {table} WHERE list_contains({each}, segment_name)" for table, each in lists.items()
+    ]
+    is_member = f"coalesce(id IN ({' UNION ALL '.join(members)}), false)"
+    session.run(f"CREATE OR REPLACE TEMP MACRO {FUNCTION}(segment_name, id) AS {is_member}")
 
 
 def rewritten(sql: str, calls: list[Call], entities: Entities, before: str) -> str:

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from hull_tui.hub.segments.conditions import Condition
+from hull_tui.hub.segments.in_segment import define_macro
 from hull_tui.hub.segments.safe_casts import NullOnBadCast
+from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.sql.literals import literal, text_list
 from hull_tui.hub.store import history, user_sql
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
-from hull_tui.hub.store.schema import ACCOUNTS, BETWEEN_ITEMS, ENTITIES, Entity
+from hull_tui.hub.store.schema import BETWEEN_ITEMS, ENTITIES, Entity
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.states import State
 
@@ -22,12 +24,12 @@ def start_moves(session: Session) -> None:
         entity VARCHAR, name VARCHAR, hull_id BIGINT, entered BOOLEAN, is_update BOOLEAN)""")
 
 
-def find_moves(session: Session, state: State, condition: Condition, since: int) -> int:
-    """Add a segment's moves, among the profiles changed after `since`. Counts the rows that it cannot cast."""
+def find_moves(session: Session, state: State, condition: Condition, sample: Sample | None) -> int:
+    """Add a segment's moves, among all profiles or the sample's. Counts the rows that it cannot cast."""
     # The condition as it was written comes first: it is faster, and proves that there is nothing to count.
     if not (session.in_transaction and state.uncast):
         try:
-            _add_moves(session, state.name, condition, state.entity, 0 if state.uncast else since)
+            _add_moves(session, state.name, condition, state.entity, sample)
         except user_sql.CastError:
             if session.in_transaction:
                 raise
@@ -36,7 +38,7 @@ def find_moves(session: Session, state: State, condition: Condition, since: int)
     with user_sql.as_query_errors(condition.text):
         lenient = NullOnBadCast(session, condition.text)
         uncast = 0 if session.in_transaction else lenient.count_uncast(condition.rows)
-    _add_moves(session, state.name, replace(condition, text=lenient.text), state.entity, 0)
+    _add_moves(session, state.name, replace(condition, text=lenient.text), state.entity)
     return max(uncast, 1)
 
 
@@ -55,29 +57,24 @@ def save_moves(session: Session) -> None:
 
 def remove_members(session: Session, state: State) -> None:
     """Have everybody leave a segment, in the open transaction."""
-    nobody = Condition("false", state.entity, False, False, False, "hull_updated_at" in state.sql.lower())
+    nobody = Condition("false", state.entity, False, "hull_updated_at" in state.sql.lower())
     start_moves(session)
-    _add_moves(session, state.name, nobody, state.entity, 0)
+    _add_moves(session, state.name, nobody, state.entity)
     if session.any("moves"):
         save_moves(session)
 
 
-def _add_moves(session: Session, name: str, condition: Condition, entity: str, since: int) -> None:
-    """Add who enters or leaves to `moves`. With `since`, only the profiles that changed after it are tested."""
-    changed = f"changed_seq > {since}"
-    if condition.reads_account:
-        changed += f" OR account_id IN (SELECT hull_id FROM {ACCOUNTS.table} WHERE {changed})"
-    rows = condition.rows
-    if since:
-        rows = (
-            f"(FROM {rows} WHERE hull_id IN (SELECT hull_id FROM {ENTITIES[entity].table} WHERE {changed})) AS {entity}"
-        )
+def _add_moves(session: Session, name: str, condition: Condition, entity: str, sample: Sample | None = None) -> None:
+    """Add who enters or leaves to `moves`, of all profiles or of the sample's."""
+    define_macro(session, condition.text, sample)
+    views = [f"{view} AS NOT MATERIALIZED (FROM {table})" for view, table in sample.views.items()] if sample else []
     was = f"list_contains({entity}.hull_segments, {literal(name)})"
     # Were a move an update for a segment that asks about updates, its members would leave by entering.
     is_update = not condition.reads_updated_at
     with user_sql.as_query_errors(condition.test):
-        session.run(f"""INSERT INTO moves SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}, {is_update}
-                        FROM {rows} WHERE ({condition.test}) != {was}""")
+        session.run(f"""INSERT INTO moves {"WITH " * bool(views)}{", ".join(views)}
+                        SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}, {is_update}
+                        FROM {condition.rows} WHERE ({condition.test}) != {was}""")
 
 
 def _move(commit: Commit, entity: Entity) -> None:
