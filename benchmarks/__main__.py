@@ -1,7 +1,7 @@
 import argparse
 import compileall
 
-from benchmarks import firehose, http_api, identity, imports, interface, sample, untuned, warehouse
+from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, untuned, warehouse
 from benchmarks.timer import Results
 from tests import servers
 
@@ -21,6 +21,7 @@ JOBS = {
     "interface-shapes": (servers.postgres_server, interface.shapes),
     "history": (servers.postgres_server, untuned.history_cost),
     "alone": (servers.postgres_server, untuned.alone),
+    "lake": (servers.postgres_server, lake.beside_the_file),  # only by name, as it needs the lake's environment
     "syncs": (servers.postgres_server, untuned.many_syncs),
 }
 
@@ -31,7 +32,7 @@ parser.add_argument("--rounds", type=int, default=3)
 arguments = parser.parse_args()
 
 compileall.compile_dir("hull_tui", quiet=1)
-for name in arguments.jobs or JOBS:
+for name in arguments.jobs or [each for each in JOBS if each != "lake"]:
     start_server, measure = JOBS[name]
     results = Results()
     with start_server() as server:

@@ -52,9 +52,8 @@ class HubPlace:
 
 
 class Lake:
-    def __init__(self, hub: Hub, is_demo: bool) -> None:
+    def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._is_demo = is_demo
 
     @operation("admin")
     def place(self) -> HubPlace:
@@ -73,8 +72,6 @@ class Lake:
         """Move the hub to a new lake. If it is in that lake already, only its login and address are renewed."""
         from hull_tui.hub import moves
 
-        if self._is_demo:
-            raise UsageError("The demo keeps its hub in a file.", remedy="leave_demo")
         lake, database, given = _understood(_checked(choice), password, s3_secret, self._hub.folder.path)
         credentials = lake.credentials(cancel, given)
         check_connection(database, credentials.password or None, cancel)

@@ -93,7 +93,7 @@ class Workspace:
         self.removals = Removals(self.folder, journal, hub)
         self.alerts = Alerts(self.folder, journal, self.connectors)
         self.scheduler = Scheduler(self.folder, journal, hub, current, self.alerts, self.connectors, self._sync_if_due)
-        self.lake = Lake(hub, self.is_demo)
+        self.lake = Lake(hub)
         self._trail = AuditTrail(journal)
         self.members = Members(journal, self._trail)
         self.audit = Audit(journal)

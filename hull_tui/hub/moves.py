@@ -8,7 +8,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from filelock import FileLock
 
@@ -33,19 +32,20 @@ def move_to_lake(hub: Hub, lake: LakeAddress, credentials: Credentials, cancel: 
         remove_unused_lake(folder, cancel)
         with hub.session(cancel, on_wait=on_wait):
             pass  # it creates, migrates or refuses the file
-        if not lake.is_on_s3:
-            Path(lake.files).mkdir(mode=0o700, parents=True)
-        with hub.file.closed(cancel, on_wait):
+        try:
+            copies.create(folder, lake, credentials, Cancel())
+            # Noted only now, since a lake that cannot be reached could not be deleted either.
             lake.write(folder.unused_lake_file)
-            try:
+            with hub.file.closed(cancel, on_wait):
                 copies.copy_to_lake(folder, lake, credentials, cancel)
                 cancel.check()
-            except HullError:
-                with suppress(HullError):
-                    remove_unused_lake(folder, Cancel(), credentials)
-                raise
-            folder.switch(folder.unused_lake_file, folder.lake_file)
-            folder.remove_file()
+                folder.switch(folder.unused_lake_file, folder.lake_file)
+                folder.remove_file()
+        except HullError:
+            with suppress(HullError):
+                remove_unused_lake(folder, Cancel(), credentials)
+                _remove_folder(lake)
+            raise
 
 
 def move_to_file(hub: Hub, cancel: Cancel, on_wait: OnWait) -> None:
@@ -89,9 +89,13 @@ def remove_unused_lake(folder: HubFolder, cancel: Cancel, credentials: Credentia
         )
         hint = f"Try again, or delete that schema and {lake.files} yourself, and then {folder.unused_lake_file}."
         raise HullError(message, hint) from None
+    _remove_folder(lake)
+    folder.unused_lake_file.unlink()
+
+
+def _remove_folder(lake: LakeAddress) -> None:
     if not lake.is_on_s3:
         shutil.rmtree(lake.files, ignore_errors=True)
-    folder.unused_lake_file.unlink()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from hull_tui.api.activity import Activity
 from hull_tui.api.audit import Audit
 from hull_tui.api.backend import Backend
 from hull_tui.api.configuration import Configuration
+from hull_tui.api.lake import Lake
 from hull_tui.api.members import Members
 from hull_tui.api.values import Limits
 from hull_tui.tui.connectors.area import ConnectorsArea
@@ -58,6 +59,7 @@ class MainScreen(Screen[None]):
         Binding("L", "log_in", "Log in to a server, or log out", show=False),
         Binding("M", "members", "Manage the team's members", show=False),
         Binding("A", "audit", "Browse the audit log", show=False),
+        Binding("H", "move_hub", "Move the hub to a lake, or back", show=False),
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
 
@@ -171,6 +173,12 @@ class MainScreen(Screen[None]):
         from hull_tui.tui.team.audit import AuditLog
 
         self.app.push_screen(AuditLog(self.state))
+
+    @needs(Lake.move_in)
+    def action_move_hub(self) -> None:
+        from hull_tui.tui.lake import MoveHub
+
+        self.app.push_screen(MoveHub(self.state))
 
     def action_cancel_run(self) -> None:
         running = self.state.running

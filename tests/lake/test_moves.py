@@ -14,6 +14,7 @@ from hull_tui.settings import secrets
 from tests import lakes
 from tests.driver import Driver, erase, files_holding, hull, values
 from tests.faults.processes import dying_at
+from tests.lake.conftest import in_bucket
 
 EVERYTHING = "FROM users ORDER BY hull_id"
 
@@ -83,6 +84,13 @@ def test_a_copy_that_differs_is_not_switched_to(space, site, monkeypatch):
     with pytest.raises(HullError, match="users_0 differs"):
         site.take(space)
     assert (site.files(), site.schemas(), space.column("SELECT count(*) FROM users")) == ([], [], [2])
+
+
+def test_a_store_that_refuses_leaves_nothing_in_the_way(space, site, s3, monkeypatch):
+    good = in_bucket(site, s3, monkeypatch)
+    with pytest.raises(HullError, match="The lake's store s3://no-such-bucket failed"):
+        space.workspace.lake.move_in(replace(good.choice, data_path="s3://no-such-bucket"), Cancel())
+    assert (site.schemas(), space.workspace.lake.place().unused) == ([], [])
 
 
 def test_a_password_is_in_no_file_and_no_error_and_can_be_renewed(space, site, monkeypatch):

@@ -134,7 +134,7 @@ class FileStorage:
     def _cannot_open(self, reason: str) -> HullError:
         import duckdb
 
-        if "Trying to read a database file with version number" in reason or "storage version greater" in reason:
+        if "Trying to read a database file with version number" in reason:
             message = f"{self._file} was written by a newer DuckDB than the {duckdb.__version__} that is installed."
             return HullError(message, "Nothing is damaged. Upgrade the package duckdb to open it.")
         remedy = "Close the other program that has it open." if "set lock" in reason else IF_DAMAGED

@@ -47,6 +47,8 @@ def attached(
         with faults_explained(lake, credentials):
             if lake.is_on_s3:
                 _log_in_to_s3(connection, lake, credentials)
+            if create:  # so that a store which refuses leaves no schema. The file goes as an orphan.
+                connection.execute(f"COPY (SELECT 1) TO {literal(f'{lake.files}probe.parquet')} (USE_TMP_FILE false)")
             # With no retry, a transaction commits only onto the very snapshot that it has read. That is the fence.
             # Inlined rows would put customers' data in the catalog.
             connection.execute(f"""
@@ -72,7 +74,8 @@ def lake_session(
 
 def in_catalog(session: LakeSession, statements: str) -> None:
     """Have PostgreSQL itself run the statements."""
-    session.run(f"CALL postgres_execute('__ducklake_metadata_hub', {literal(statements)})")
+    # With the lake as its database the call would read the catalog too, and wait for its own locks there.
+    session.run(f"USE memory; CALL postgres_execute('__ducklake_metadata_hub', {literal(statements)}); USE hub")
 
 
 @contextmanager

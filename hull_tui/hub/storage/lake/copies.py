@@ -20,10 +20,15 @@ from hull_tui.hub.store.session import Session
 Tables = dict[str, dict[str, str]]  # the SQL type of each column of each
 
 
-def copy_to_lake(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
-    """Make a new lake of the hub's file, which must be closed."""
-    with _opened(folder, lake, credentials, folder.path, cancel, create=True) as session:
+def create(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
+    """Make an empty lake."""
+    with _opened(folder, lake, credentials, folder.spools, cancel, create=True) as session:
         add_rules(session, lake.name)
+
+
+def copy_to_lake(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
+    """Fill a new lake from the hub's file, which must be closed."""
+    with _opened(folder, lake, credentials, folder.path, cancel) as session:
         session.run(f"ATTACH {literal(str(folder.file))} AS file (READ_ONLY)")
         _copy(session, "file")
 
@@ -59,6 +64,8 @@ def _opened(
     folder: HubFolder, lake: LakeAddress, credentials: Credentials, reach: Path, cancel: Cancel, create: bool = False
 ) -> Iterator[LakeSession]:
     """A session on an instance of its own, which may also use the folder `reach`."""
+    if create and not lake.is_on_s3:
+        Path(lake.files).mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
         folder.spill_folder() as spill,
         attached(lake, credentials, spill, [reach], create) as connection,
