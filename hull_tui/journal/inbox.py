@@ -1,8 +1,10 @@
 """Batches that the Firehose has acknowledged, until the hub has them."""
 
 import json
+import threading
 import time
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -32,6 +34,13 @@ class Batch:
     items: str  # a JSON list
 
 
+@dataclass
+class _Write:
+    work: Callable[[], None]
+    is_done: bool = False
+    error: BaseException | None = None
+
+
 class Inbox:
     """The batches that wait to be merged.
 
@@ -40,6 +49,31 @@ class Inbox:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._writes: deque[_Write] = deque()
+        self._committing = threading.Lock()
+
+    def commit(self, work: Callable[[], None]) -> None:
+        """Run `work` in a transaction, which it may share with other threads' so that they wait for the disk once.
+
+        If any of them fails, nothing of them is kept, and each thread gets the error.
+        """
+        self._writes.append(own := _Write(work))
+        with self._committing:
+            if not own.is_done:
+                self._commit_together([self._writes.popleft() for _ in range(len(self._writes))])
+        if own.error:
+            raise own.error
+
+    def _commit_together(self, writes: list[_Write]) -> None:
+        failure = None
+        try:
+            with self._store.transaction():
+                for write in writes:
+                    write.work()
+        except BaseException as error:
+            failure = error
+        for write in writes:
+            write.is_done, write.error = True, failure
 
     def has_seen(self, digest: bytes) -> bool:
         since = time.time() - REPEAT_SECONDS

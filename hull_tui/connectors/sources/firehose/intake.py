@@ -25,7 +25,7 @@ def accept(journal: Journal, sender: Sender, body: bytes) -> None:
         return
     with reading_batch(journal, sender):
         items, rejects = parse(body, TokenVerifier(sender.id, sender.secret).claims)
-    store(journal, sender, items, rejects, digest)
+    journal.inbox.commit(lambda: store(journal, sender, items, rejects, digest))
 
 
 @contextmanager
@@ -41,10 +41,9 @@ def reading_batch(journal: Journal, sender: Sender) -> Iterator[None]:
 
 
 def store(journal: Journal, sender: Sender, items: list[Item], rejects: Rejects, digest: bytes | None = None) -> None:
-    """Add a batch to the inbox, unless its `digest` is a recent one's."""
-    name, text = sender.revision.name, as_stored(items)
-    with journal.transaction():
-        batch = journal.inbox.add(name, sender.revision.number, digest, len(items), text)
-        journal.traffic.add(name, len(items) if batch else 0, calls=1)
-        if batch:
-            log_rejects(journal, name, ((batch, number, reason) for number, reason in rejects))
+    """Add a batch to the inbox, unless its `digest` is a recent one's. It needs a transaction around it."""
+    name = sender.revision.name
+    batch = journal.inbox.add(name, sender.revision.number, digest, len(items), as_stored(items))
+    journal.traffic.add(name, len(items) if batch else 0, calls=1)
+    if batch:
+        log_rejects(journal, name, ((batch, number, reason) for number, reason in rejects))

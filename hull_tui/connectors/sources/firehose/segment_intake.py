@@ -65,12 +65,15 @@ def accept_messages(journal: Journal, sender: Sender, request: SegmentRequest) -
     with reading_batch(journal, sender):
         messages, rejects = parse(request.call, request.content, request.arrived)
     news = _News(journal, sender)
-    with journal.transaction():
+
+    def write() -> None:
         journal.recent_messages.prune()
         store(journal, sender, news.of(messages), rejects)
         if news.overtaken:
             note = f"Values left out, as later messages had already set them: {news.overtaken:,}."
             complain(journal, sender.revision.name, [note], "info")
+
+    journal.inbox.commit(write)
 
 
 class _News:

@@ -12,6 +12,7 @@ import pytest
 from hull_tui.connectors.sources.firehose import inbox_merge, routes
 from hull_tui.errors import HullError
 from tests.connectors.sources.firehose.sender import body_of, headers_of, hull_serve, op, track, traits
+from tests.driver import wait_until
 
 COUNT = traits("u1", {"n": op("inc", 1)})
 
@@ -52,6 +53,23 @@ def test_several_may_drain_at_once(site, monkeypatch):
         for each in [pool.submit(site.drain) for _ in range(3)]:
             each.result()
     assert site.column("SELECT n FROM users") == [8]
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_requests_that_share_a_commit_are_all_kept_or_all_refused(site, monkeypatch, disk_is_full):
+    inbox, add = site.journal.inbox, site.journal.inbox.add
+
+    def add_until_full(*arguments):
+        if inbox.waiting("site") == 2 and disk_is_full:
+            raise HullError("The disk is full.")
+        return add(*arguments)
+
+    monkeypatch.setattr(inbox, "add", add_until_full)
+    with ThreadPoolExecutor(3) as pool, inbox._committing:
+        requests = [pool.submit(site.accept, COUNT) for _ in range(3)]
+        wait_until(lambda: len(inbox._writes) == 3)
+    assert [isinstance(each.exception(), HullError) for each in requests] == [disk_is_full] * 3
+    assert inbox.waiting("site") == (0 if disk_is_full else 3)
 
 
 def failing_on(monkeypatch, is_fatal, error):
