@@ -1,6 +1,7 @@
 """The PostgreSQL exporter: three tables that mirror the hub within a filter.
 
-`layout` and `plans` decide what to send, `spool_files` takes it out of the hub, and `loader` writes it.
+`layout` and `plans` decide what to send, `spool_files` takes it out of the hub, and `loader` writes it
+meanwhile, on the thread of `sender`.
 Only what reaches the warehouse loads the driver.
 """
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from hull_tui.connectors.destinations.postgres import PostgresExporter, catalog
+from hull_tui.connectors.destinations.postgres.copy_files import write_rows
 from hull_tui.connectors.destinations.postgres.plans import plan
-from hull_tui.connectors.destinations.postgres.spool_files import write_csv
 from hull_tui.connectors.destinations.postgres.tables import Table
 from hull_tui.connectors.destinations.postgres.warehouse import Warehouse
 from hull_tui.connectors.runner import Job
@@ -26,7 +26,7 @@ def send_deletions(
     with warehouse.transaction(keep=True):
         catalog.claim(warehouse, settings, tables)
         warehouse.run(f"CREATE TEMP TABLE {_DELETED} (entity text, id bigint) ON COMMIT DROP")
-        warehouse.copy(_DELETED, file, lambda share: None)
+        warehouse.copy(_DELETED, [file])
         warehouse.run(f"ANALYZE {_DELETED}")
         deleted = _delete(warehouse, existing)
         for table in existing.values():
@@ -45,7 +45,7 @@ def _spool(job: Job, settings: PostgresExporter, tables: list[Table], file: Path
         for each in plans:
             catalog.check_owner(each.table, each.mark)
         feed.select_deleted(session, min(each.cursor for each in plans))
-        return write_csv(session, "SELECT entity, hull_id FROM feed_deleted", file)
+        return write_rows(session, "SELECT entity, hull_id FROM feed_deleted", file)
 
 
 def _delete(warehouse: Warehouse, tables: dict[str, Table]) -> int:

@@ -110,13 +110,13 @@ class Loader:
         self._warehouse.run(f"CREATE TEMP TABLE {name} ({ddl.definitions(columns)}) ON COMMIT DROP")
 
     def _send(self, table_spool: TableSpool, table: str, freeze: bool = False) -> None:
-        def on_share(share: float) -> None:
-            self._report(Progress("Sending", self._sent + round(share * table_spool.rows), self._total))
+        def on_rows(rows: int) -> None:
+            self._sent += rows
+            self._report(Progress("Sending", self._sent, self._total))
 
         if table_spool.rows:
             target = f"{table} ({', '.join(map(quoted, table_spool.columns))})"
-            self._warehouse.copy(target, table_spool.rows_file, on_share, freeze)
-            self._sent += table_spool.rows
+            self._warehouse.copy(target, (piece.written.result() for piece in table_spool.pieces), on_rows, freeze)
 
     def _delete(self, table_spool: TableSpool) -> None:
         if not (doomed := self._doomed(table_spool)):
@@ -135,7 +135,7 @@ class Loader:
         if table_spool.gone:
             gone = f"pg_temp.hull_gone_{table.entity}"
             self._temporary(gone, {"id": "bigint", "user_id": "bigint"})
-            self._warehouse.copy(gone, table_spool.gone_file, lambda share: None)
+            self._warehouse.copy(gone, [table_spool.gone_file])
             self._warehouse.run(f"ANALYZE {gone}")  # or a few ids may be sought by reading the whole table
             theirs = f" UNION ALL SELECT e.id FROM {table.sql} e JOIN {gone} USING (user_id)"
             conditions.append(f"id IN (SELECT id FROM {gone}{theirs if table.entity == 'events' else ''})")

@@ -1,6 +1,7 @@
 """What the next delivery will do, judged from the copy of the tables' state that the last one left in the journal."""
 
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any
 
 from hull_tui.connectors.destinations.postgres import PostgresExporter
@@ -23,7 +24,7 @@ def backlog(journal: Journal, session: Session, name: str, settings: PostgresExp
     connector_id = journal.revisions.connector_id(name)
     plans = [plan(session, table, settings, connector_id) for table in _remembered(journal, name, settings)]
     counts, leaving = {each.table.entity: 0 for each in plans}, 0
-    for each, rows in with_feeds(session, plans, settings):
+    for each, rows in chain.from_iterable(with_feeds(session, plans, settings)):
         counts[each.table.entity] = rows
         leaving += session.one(f"SELECT count(*) FROM ({gone(each, each.table.entity)})")
     leaving += sum(_leaving_whole(session, each, settings) for each in plans if not each.cursor)

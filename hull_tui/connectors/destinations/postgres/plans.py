@@ -58,20 +58,20 @@ def plan(session: Session, table: Table, settings: PostgresExporter, connector_i
 
 def with_feeds(
     session: Session, plans: list[Plan], settings: PostgresExporter, replay: feed.Replay | None = None
-) -> Iterator[tuple[Plan, int]]:
-    """Each plan and its count of rows, while the feed's tables hold what it is to send."""
+) -> Iterator[list[tuple[Plan, int]]]:
+    """The plans that share a feed, with their counts of rows, while the feed's tables hold what they are to send."""
     if replay:
         counts = feed.select_replay(session, settings, replay).counts
         if any(each.linkable for each in plans):
             counts["accounts"] += _add_accounts_of_users(session, settings)
-        yield from ((each, counts[each.table.entity]) for each in plans)
+        yield [(each, counts[each.table.entity]) for each in plans]
         return
     for cursor in {each.cursor for each in plans}:
         counts = feed.select(session, settings, cursor).counts
         for each in plans:
             if each.linkable and each.cursor == cursor > 0:
                 counts["users"] += feed.add_users_of(session, settings, _accounts_come_and_gone(each))
-        yield from ((each, counts[each.table.entity]) for each in plans if each.cursor == cursor)
+        yield [(each, counts[each.table.entity]) for each in plans if each.cursor == cursor]
 
 
 def gone(plan: Plan, entity: str) -> str:

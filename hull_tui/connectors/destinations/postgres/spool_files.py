@@ -1,10 +1,11 @@
-"""Taking a table's rows out of the hub, as CSV that PostgreSQL's COPY reads exactly."""
+"""Taking a table's rows out of the hub, as files that PostgreSQL's COPY reads exactly."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from hull_tui.connectors.destinations.postgres.columns import BUILT_IN, OVERFLOW, widens
+from hull_tui.connectors.destinations.postgres.copy_files import Piece, escaped, write_rows
 from hull_tui.connectors.destinations.postgres.layout import NARROWEST, WIDEST, Layout, Route, most_bytes
 from hull_tui.connectors.destinations.postgres.plans import Plan, gone
 from hull_tui.hub.sql.casts import cast
@@ -15,6 +16,10 @@ from hull_tui.hub.store.schema import BETWEEN_ITEMS, ENTITIES, Attribute, all_pa
 from hull_tui.hub.store.session import Session
 from hull_tui.spool import Kind
 
+PIECE_ROWS = 60_000
+_MOST_PIECES = 8  # where changes have shuffled the ids, each piece reads the whole table
+_TEXTS = ("text", "text[]", "jsonb")
+
 
 @dataclass(frozen=True)
 class TableSpool:
@@ -22,32 +27,45 @@ class TableSpool:
     rows: int
     columns: dict[str, str]  # of the file, with their types
     shared: dict[str, str]  # the other columns, with the one value that all rows have
-    rows_file: Path
+    pieces: list[Piece]
     gone: int
     gone_file: Path  # id, user_id: a row to delete, or a user whose events to delete
 
 
 def spool(session: Session, plan: Plan, rows: int, folder: Path, only_ids: bool, deleting: bool) -> TableSpool:
-    """Write a plan's rows to files. The feed's tables must hold what the plan is to send."""
+    """Write what a plan deletes, and divide its rows into pieces.
+
+    The feed's tables must hold what the plan is to send, until the caller has written the pieces.
+    """
     entity = plan.table.entity
-    rows_file, gone_file = folder / entity, folder / f"gone-{entity}"
     shared = _shared_values(session, plan.layout) if rows and not (only_ids or plan.table.mark) else {}
     columns = {name: sql for name, sql in plan.layout.columns.items() if name not in shared}
     if only_ids:
         columns = {"id": "bigint"}
+    pieces = []
     if rows:
         session.make_room(2 * len(columns) + len(plan.layout.routes))
-        write_csv(session, _select(plan, columns), rows_file)
-    leaving = f"SELECT hull_id, NULL FROM ({gone(plan, entity)})"
+        for number, ids in enumerate(_id_ranges(session, entity, rows)):
+            due = f"hull_id {ids} AND hull_id IN (SELECT hull_id FROM feed_{entity} WHERE hull_id {ids})"
+            pieces.append(Piece(_escaped_rows(_select(plan, columns, due), columns), folder / f"{entity}-{number}"))
+    leaving, gone_file = f"SELECT hull_id, NULL FROM ({gone(plan, entity)})", folder / f"gone-{entity}"
     if entity == "events":
         leaving += f" UNION ALL SELECT NULL, hull_id FROM ({gone(plan, 'users')})"
-    count = write_csv(session, leaving, gone_file) if deleting and plan.cursor else 0
-    return TableSpool(plan, rows, columns, shared, rows_file, count, gone_file)
+    count = write_rows(session, leaving, gone_file) if deleting and plan.cursor else 0
+    return TableSpool(plan, rows, columns, shared, pieces, count, gone_file)
 
 
-def write_csv(session: Session, select: str, file: Path) -> int:
-    """Write a query's rows for COPY, and count them."""
-    return int(session.one(f"COPY ({select}) TO {literal(str(file))} (FORMAT csv, HEADER false, NEW_LINE '\\n')"))
+def _id_ranges(session: Session, entity: str, rows: int) -> list[str]:
+    """Conditions that divide the ids in the feed among the pieces."""
+    [(lowest, highest)] = session.run(f"SELECT min(hull_id), max(hull_id) FROM feed_{entity}")
+    width = (highest - lowest) // min(rows // PIECE_ROWS + 1, _MOST_PIECES) + 1
+    return [f"BETWEEN {first} AND {first + width - 1}" for first in range(lowest, highest + 1, width)]
+
+
+def _escaped_rows(select: str, columns: dict[str, str]) -> str:
+    names = [f"c{number}" for number in range(len(columns))]
+    cells = [escaped(name) if sql in _TEXTS else name for name, sql in zip(names, columns.values(), strict=True)]
+    return f"SELECT {', '.join(cells)} FROM ({select}) cells({', '.join(names)})"
 
 
 def _shared_values(session: Session, layout: Layout) -> dict[str, str]:
@@ -65,9 +83,8 @@ def _shared_values(session: Session, layout: Layout) -> dict[str, str]:
     return shared
 
 
-def _select(plan: Plan, columns: dict[str, str]) -> str:
+def _select(plan: Plan, columns: dict[str, str], due: str) -> str:
     layout, entity = plan.layout, plan.table.entity
-    due = f"hull_id IN (SELECT hull_id FROM feed_{entity})"
     if entity == "events":
         cells = {"id": "hull_id", "user_id": "hull_user_id", "event_source": "source"}
         cells |= {"created_at": _spelled("timestamp", Kind.TIMESTAMP)}

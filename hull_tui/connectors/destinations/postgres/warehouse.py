@@ -1,7 +1,7 @@
 """The connection to the warehouse: transactions, locks that wait only so long, and COPY."""
 
 import select
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -94,16 +94,22 @@ class Warehouse:
         who = "; ".join(f"{name} by server process {pid}" for name, pid in holders) or ", ".join(map(str, tables))
         raise TimedOutError(f"Another session has the warehouse locked: {who}.", _WAIT_HINT)
 
-    def copy(self, target: str, file: Path, on_share: Callable[[float], None], freeze: bool = False) -> None:
-        """`on_share` hears how much of the file has gone."""
-        statement = f"COPY {target} FROM STDIN (FORMAT csv, FREEZE {freeze})"
-        size, pgconn = file.stat().st_size, self._connection.pgconn
-        with file.open("rb") as rows, self._connection.cursor().copy(statement) as copy:
-            while block := rows.read(_BLOCK_BYTES):
-                self._cancel.check()
-                copy.write(block.replace(b"\0", "\ufffd".encode()))  # PostgreSQL's text cannot hold a NUL
-                _drain(pgconn)
-                on_share(rows.tell() / size)
+    def copy(
+        self,
+        target: str,
+        files: Iterable[Path],
+        on_rows: Callable[[int], None] = lambda rows: None,
+        freeze: bool = False,
+    ) -> None:
+        """Send the files in one statement. `on_rows` hears of each further lot of rows that has gone."""
+        with self._connection.cursor().copy(f"COPY {target} FROM STDIN (FREEZE {freeze})") as copy:
+            for file in files:
+                with file.open("rb") as rows:
+                    while block := rows.read(_BLOCK_BYTES):
+                        self._cancel.check()
+                        copy.write(block.replace(b"\0", "\ufffd".encode()))  # PostgreSQL's text cannot hold a NUL
+                        _drain(self._connection.pgconn)
+                        on_rows(block.count(b"\n"))
 
 
 def _drain(pgconn: psycopg.pq.abc.PGconn) -> None:

@@ -9,7 +9,7 @@ from hull_tui.cancel import Cancel
 from tests.driver import values
 
 ODD = {
-    "words": ["''", "NULL", r"E'a\r\n\\.\n\"b\", \\N'", "' '", r"'\.'", "'é🙂%s'"],
+    "words": ["''", "NULL", r"E'a\r\n\\.\n\"b\", \\N'", "' '", r"'\.'", "'é🙂%s'", r"E'a\tb'"],
     "whole": ["-9223372036854775808", "9223372036854775807", "0::bigint"],
     "exact": ["12345678901234567890.123456789012345678", "-0.000000000000000001", "10.50"],
     "ratio": ["'NaN'::float8", "'-Infinity'", "'Infinity'", "5e-324", "1.7976931348623157e308", "0.30000000000000004"],
