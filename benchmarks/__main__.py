@@ -1,7 +1,7 @@
 import argparse
 import compileall
 
-from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, untuned, warehouse
+from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, team, untuned, warehouse
 from benchmarks.timer import Results
 from tests import servers
 
@@ -17,6 +17,7 @@ JOBS = {
     "http": (servers.postgres_server, http_api.beside_drt),
     "interface": (servers.postgres_server, interface.beside_harlequin),
     "interface-mysql": (servers.mysql_server, interface.beside_harlequin),
+    "team": (servers.postgres_server, team.browsing),
     "shapes": (servers.postgres_server, untuned.shapes),
     "interface-shapes": (servers.postgres_server, interface.shapes),
     "history": (servers.postgres_server, untuned.history_cost),

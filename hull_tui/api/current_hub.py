@@ -1,18 +1,28 @@
 """Opening the hub with its segments and computed attributes current."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from hull_tui.api.calls import OnWait, ignore
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub
 from hull_tui.hub.derived.dependencies import check_edits, may_have_dependencies
-from hull_tui.hub.derived.refresh import is_due, refresh, retry
+from hull_tui.hub.derived.refresh import is_due, is_edited, lags_behind, refresh, retry
 from hull_tui.hub.queries.query_needs import check_needs_stay
+from hull_tui.hub.store.commits import head
 from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.hub.store.session import Session
+from hull_tui.hub.store.states import states
 from hull_tui.journal import Journal
 from hull_tui.settings.model import Derived, Settings
+
+
+class _TakenError(Exception):
+    """Another writer has the hub."""
+
+
+def _give_up() -> None:
+    raise _TakenError
 
 
 class CurrentHub:
@@ -21,13 +31,28 @@ class CurrentHub:
         self._hub = hub
 
     @contextmanager
-    def session(self, cancel: Cancel, on_wait: OnWait = ignore) -> Iterator[Session]:
-        """The hub, for reading. Whatever an edit, a crash or the clock has left due is done first."""
+    def session(self, cancel: Cancel, on_wait: OnWait = ignore, needs_edits: bool = True) -> Iterator[Session]:
+        """The hub, for reading. Whatever an edit, a crash or the clock has left due is done first.
+
+        During an import's merge it is the hub as that merge found it, unless `needs_edits` and one was saved since.
+        """
         with self._hub.session(cancel, on_wait=on_wait) as session:
-            if is_due(session, self._revisions.derived()):
-                with self._hub.writing(session, on_wait):
+            while is_due(session, self._revisions.derived()) and not self._is_as_merge_found_it(session, needs_edits):
+                # The wait is broken off to look again, since the writer ahead may go on to a merge.
+                with suppress(_TakenError), self._hub.writing(session, _give_up):
                     refresh(session, self._revisions.derived())
+                    break
+                on_wait()
+                on_wait = ignore
             yield session
+
+    def _is_as_merge_found_it(self, session: Session, needs_edits: bool) -> bool:
+        if not self._hub.is_merging:
+            return False
+        known = states(session)
+        return not lags_behind(known, head(session)) and not (
+            needs_edits and is_edited(known, self._revisions.derived())
+        )
 
     def catch_up(self, cancel: Cancel) -> None:
         with self.session(cancel):

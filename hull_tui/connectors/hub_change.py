@@ -23,7 +23,11 @@ def change_hub(job: Job, session: Session, change: Callable[[Commit], Outcome]) 
     if is_due(session, defined):
         refresh(session, defined)
     perform = _dry_run if job.run.dry else _real_run
-    outcome, derived = session.with_enough_memory(lambda: perform(job, session, change, defined))
+    job.hub.is_merging = True
+    try:
+        outcome, derived = session.with_enough_memory(lambda: perform(job, session, change, defined))
+    finally:
+        job.hub.is_merging = False
     report: dict[str, Any] = outcome.report | {"segments": dict(sorted(derived.segments.items()))}
     report |= {"attributes": report["attributes"] + derived.attributes, "types": report["types"] + derived.types}
     return replace(outcome, report=report)

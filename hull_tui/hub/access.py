@@ -34,6 +34,7 @@ class Hub:
         self._storages: WeakKeyDictionary[Session, Storage] = WeakKeyDictionary()
         self._scratch: DuckDBPyConnection | None = None
         self._attributes: dict[str, tuple[int, Attributes]] = {}
+        self.is_merging = False  # a run in this process is writing, after it made segments and computations current
 
     @property
     def storage(self) -> Storage:

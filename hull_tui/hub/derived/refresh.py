@@ -1,7 +1,7 @@
 """Keeping segments and computed attributes current. Whoever opens the hub next finishes what a crash has left."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hull_tui.hub.derived.evaluation import CLOCK_SECONDS, Changes, Definitions, Evaluation, TimeLimit
@@ -14,17 +14,26 @@ from hull_tui.settings.model import Segment
 
 def is_due(session: Session, defined: Definitions, condition_seconds: float = CLOCK_SECONDS) -> bool:
     """Whether an edit, a commit or the clock calls for a refresh. A condition on time may be that many seconds old."""
-    known, newest, now = states(session), head(session), time.time()
-    if {name: (each.entity, each.sql, isinstance(each, Segment)) for name, (_, each) in defined.items()} != {
-        name: (each.entity, each.sql, each.is_segment) for name, each in known.items()
-    }:
-        return True
-    return any(
-        each.seq < newest
-        or each.stage == "begun"
-        or (each.clock and each.clock < now - (condition_seconds if each.is_segment else CLOCK_SECONDS))
-        for each in known.values()
+    known, now = states(session), time.time()
+    return (
+        is_edited(known, defined)
+        or lags_behind(known, head(session))
+        or any(
+            each.clock and each.clock < now - (condition_seconds if each.is_segment else CLOCK_SECONDS)
+            for each in known.values()
+        )
     )
+
+
+def is_edited(known: Mapping[str, State], defined: Definitions) -> bool:
+    return {name: (each.entity, each.sql, isinstance(each, Segment)) for name, (_, each) in defined.items()} != {
+        name: (each.entity, each.sql, each.is_segment) for name, each in known.items()
+    }
+
+
+def lags_behind(known: Mapping[str, State], newest: int) -> bool:
+    """Whether any of them has yet to be evaluated on the profiles as they are at that commit."""
+    return any(each.seq < newest or each.stage == "begun" for each in known.values())
 
 
 def refresh(session: Session, defined: Definitions, quick: bool = False) -> Changes:
