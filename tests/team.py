@@ -1,5 +1,6 @@
 """A workspace that is served on loopback, in the test's own process."""
 
+import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx
@@ -37,3 +38,23 @@ def team_of(workspace, port=0, tls=None):
     """Serve the workspace, without its scheduler."""
     with served(workspace, "127.0.0.1", port, tls) as url, ExitStack() as stack:
         yield Team(workspace, url, stack)
+
+
+class Stall:
+    """Takes the place of an operation, and goes on until it is released or cancelled."""
+
+    def __init__(self, group, name):
+        self.calls, self.cancels, self.release = 0, [], threading.Event()
+        self._real = getattr(group, name)
+        setattr(group, name, self)
+
+    def __call__(self, *arguments, **named):
+        self.calls += 1
+        self.cancels.append(named["cancel"])
+        while not self.release.is_set():
+            named["cancel"].sleep(0.01)
+        return self._real(*arguments, **named)
+
+    @property
+    def was_cancelled(self):
+        return any(each.requested for each in self.cancels)

@@ -39,6 +39,8 @@ class Activity:
         """Ask the run of this connector to stop, whoever started it in this process. It does not wait for that."""
         if found := self._runner.under_way.get(name):
             found[1].request()
+        elif any(run.status == "running" for run in self.runs(name, 1)):
+            raise UsageError(f"Another process is running {name}.", "Stop it there, on the workspace's machine.")
 
     @operation("viewer")
     def logs(self, wanted: LogFilter, limit: int = -1) -> list[LogLine]:

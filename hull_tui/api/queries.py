@@ -15,13 +15,14 @@ from hull_tui.api.calls import OnWait, ignore
 from hull_tui.api.current_hub import CurrentHub
 from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
-from hull_tui.errors import TimedOutError
+from hull_tui.errors import TimedOutError, UsageError
 from hull_tui.hub import Hub
 from hull_tui.hub.derived.outdated_values import outdated_values
 from hull_tui.hub.queries.profiles import ProfileList, select_profiles, view_columns
 from hull_tui.hub.queries.user_query import columns_of, query
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session
+from hull_tui.roles import is_remote
 from hull_tui.settings.model import Settings
 from hull_tui.spool import Kind
 
@@ -30,6 +31,7 @@ QueryUse = Literal["segment", "computed", "file_exporter"]
 Ending = Literal[".csv", ".jsonl", ".ndjson", ".parquet"]
 _PIECE_BYTES = 1 << 20
 _MOST_CELLS = 1_000_000  # of the first rows, which a front holds in memory
+_MOST_SERVED_BYTES = 2 << 30  # so that one member's endless result does not fill the server's disk
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,15 @@ class Queries:
         """The result in pages, of which there is at least one. Cells are text, or with `json` JSON text."""
         # Through a file, so that a slow reader never keeps others from the hub.
         with self._hub.spool_folder() as folder, tempfile.SpooledTemporaryFile(1 << 20, dir=str(folder)) as file:
-            with self._current.session(cancel, on_wait) as session:
+            with self._current.session(cancel, on_wait, needs_edits=False) as session:
                 doubts = _doubts(session, sql)
                 with query(session, sql, json) as result:
-                    sizes = [file.write(marshal.dumps(batch, 2)) for batch in result.batches]
+                    sizes = []
+                    for batch in result.batches:
+                        sizes.append(file.write(marshal.dumps(batch, 2)))
+                        if is_remote() and file.tell() > _MOST_SERVED_BYTES:
+                            message = f"The result is larger than the server's limit of {_MOST_SERVED_BYTES >> 30} GB."
+                            raise UsageError(message, "Ask for fewer rows or columns, or use a file exporter.")
             file.seek(0)
             for size in sizes or [0]:
                 cancel.check()
@@ -91,7 +98,7 @@ class Queries:
     @operation("viewer", "query")
     def first_rows(self, sql: str, cancel: Cancel, limit: int, timeout: float, on_wait: OnWait = ignore) -> FirstRows:
         """Up to `limit` rows as text, and fewer of a very wide result."""
-        with self._current.session(cancel, on_wait) as session:
+        with self._current.session(cancel, on_wait, needs_edits=False) as session:
             started, doubts = time.monotonic(), _doubts(session, sql)
             limit = min(limit, _MOST_CELLS // len(columns_of(session, sql).names))
             try:

@@ -54,7 +54,6 @@ class CallTable:
             if (known := self._by_key[name].get(key)) and not known.was_refused:
                 if known.digest != digest:
                     raise RefusalError(422, UsageError("That idempotency key was used for another request."))
-                known.alone_since = time.monotonic()
                 return known
             if first_sent is not None and not known:
                 self._check_never_begun(name, first_sent)

@@ -7,6 +7,7 @@ CALLS_AT_ONCE = 24
 QUERIES_AT_ONCE = 3
 SECONDS = {"read": 300.0, "query": 300.0, "change": 900.0}  # by effect; a run takes as long as it needs
 LARGEST_NUMBER = 2**53  # what every JSON parser reads exactly
+RANGES = {"limit": (1, 100_000), "most_events": (1, 100_000), "hours": (1, 24 * 366), "timeout": (0, 86_400)}  # by name
 
 GRACE_SECONDS = 10.0  # for a client to come back, before its call is cancelled
 RESENDABLE_BYTES = 16 << 20  # of a stream's latest lines, which may have been lost on the way
