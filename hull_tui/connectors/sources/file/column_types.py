@@ -23,7 +23,7 @@ _CODE_NAME = re.compile(
     r"(.*_)?((tele|cell)?phone|telefon|tel|mobile|fax|zip(code)?|post(al)?_?code|plz|sku|version)(_number|_code|_?\d)?"
 )
 _DATE_NAME = re.compile(r"timestamp|birthday|(.*_)?date|.*_(at|on)")
-_GAPS = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA")
+GAPS = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA")
 _SETTLED_BY = {
     Kind.DATE: "date_format",
     Kind.TIMESTAMP: "date_format",
@@ -47,6 +47,10 @@ class ColumnType:
         """SQL for the value in the spool's spelling."""
         return self.notation.spelling.replace("{value}", f"({self.bare(text)})")
 
+    @property
+    def is_spelled_already(self) -> bool:
+        return self.notation.spelling == "{value}" and not (self.is_padded or self.has_gaps)
+
     def misfit(self, text: str) -> str:
         """SQL for whether the value speaks against this type."""
         tests = []
@@ -61,7 +65,7 @@ class ColumnType:
     def bare(self, text: str) -> str:
         """SQL for the value without padding, or NULL for a gap."""
         text = trimmed(text) if self.is_padded else text
-        return f"CASE WHEN {text} NOT IN ({', '.join(map(literal, _GAPS))}) THEN {text} END" if self.has_gaps else text
+        return f"CASE WHEN {text} NOT IN ({', '.join(map(literal, GAPS))}) THEN {text} END" if self.has_gaps else text
 
 
 def column_type(name: str, examples: list[str], options: FileOptions, native: set[str]) -> ColumnType:
@@ -116,10 +120,10 @@ def _suggest(name: str, examples: list[str], candidates: list[Notation]) -> Colu
             return ColumnType(name, TEXT, is_padded, rounded=rounded, fault=f"'{rounded}' in {name} {LOST_DIGITS}")
         warning = f"{name} is kept as text, since '{rounded}' may be a long number that a spreadsheet has rounded."
         return ColumnType(name, TEXT, is_padded, rounded=rounded, warning=warning)
-    gap = "" if _is_code(name) else next((value for value in values if value in _GAPS), "")
-    real = [value for value in values if value not in _GAPS] if gap else values
+    gap = "" if _is_code(name) else next((value for value in values if value in GAPS), "")
+    real = [value for value in values if value not in GAPS] if gap else values
     if not real:  # a later number would make them gaps
-        return ColumnType(name, Notation(Kind.TEXT, "|".join(map(re.escape, _GAPS))), is_padded)
+        return ColumnType(name, Notation(Kind.TEXT, "|".join(map(re.escape, GAPS))), is_padded)
     for notation in candidates:
         if all(map(notation.fits, real)):
             has_gaps = bool(gap) and (notation.kind is not Kind.TEXT or bool(notation.fault))

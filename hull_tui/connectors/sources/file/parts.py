@@ -20,6 +20,8 @@ class Part:
     names: tuple[str, ...]  # of those columns
     rows: int
     longest_row: int  # in bytes, or an upper bound
+    separator: str = ""  # if the file is regular CSV
+    is_like_spool: bool = False  # whether the spool's reader would get the same cells from that
 
     def select(self, names: list[str]) -> str:
         """These columns as t0, t1 and so on. One that the part lacks is NULL."""

@@ -165,13 +165,17 @@ class _Read:
             if column.fault:
                 raise HullError(column.fault, key=column.notation.setting)
         cells = ", ".join(f"{column.spelled(f't{at}')} AS c{at}" for at, column in enumerate(columns))
+        # The hub reads and digests a plain piece more quickly. It takes either kind, but no mixture.
+        names = tuple(column.name for column in columns)
+        is_plain = limit is None and all(column.is_spelled_already for column in columns)
+        is_plain = is_plain and all(part.is_like_spool and part.names == names for part in self._parts)
         pieces, rows_before, truncated = [], 0, False
         for part in self._parts or self._unread:
-            rows, select = part.rows, f"SELECT {cells} FROM ({part.select([column.name for column in columns])})"
+            rows, select = part.rows, f"SELECT {cells} FROM ({part.select(list(names))})"
             if truncated := limit is not None and rows_before + rows > limit:
                 rows = (limit or 0) - rows_before
                 select += f" LIMIT {rows}"
-            pieces.append(Piece(part.path, rows_before, rows, part.longest_row, select))
+            pieces.append(Piece(part.path, rows_before, rows, part.longest_row, "" if is_plain else select))
             rows_before += rows
             if truncated:
                 break

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from hull_tui.spool.writer import PIECE_BYTES
 TOTAL = re.compile(r"(?i)((grand )?totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?|total général):?")
 
 _FIGURE = re.compile(r"[-+\d.,'%$€£\s]*")
+_QUOTED_GAP = re.compile(rb'""(?<![^,\n]"")(?![^,\n])')  # NULL here, but empty text in the spool
 _BATCH_ROWS = 1024
 _MOST_PART_BYTES = 24_000_000
 
@@ -31,6 +33,7 @@ class TableWriter:
         self._total: list[str] = []  # a row that is a total, unless data follows it
         self._path = new_path(folder)
         self._rows = self._bytes = self._longest = 0
+        self._is_like_spool = separator == ","
 
     @property
     def batch(self) -> int:
@@ -72,6 +75,8 @@ class TableWriter:
         with self._path.open("ab") as part:
             self._bytes += part.write(text)
         self._rows += rows
+        if text.startswith(BOM_UTF8) or (self._is_like_spool and b'"' in text and _QUOTED_GAP.search(text)):
+            self._is_like_spool = False
         self._longest = max(self._longest, len(text))
 
     def _end_part(self) -> Part:
@@ -81,7 +86,7 @@ class TableWriter:
         table = f"""read_csv({literal(str(self._path))}, columns = {columns}, auto_detect = false, header = false,
             delim = {literal(self._separator)}, quote = '"', escape = '"', new_line = '\\n', compression = 'none',
             hive_partitioning = false, max_line_size = {line}, buffer_size = {4 * line}, parallel = false)"""
-        part = Part(self._path, table, self._names, self._rows, self._longest)
+        part = Part(self._path, table, self._names, self._rows, self._longest, self._separator, self._is_like_spool)
         self._path = new_path(self._folder)
         self._rows = self._bytes = self._longest = 0
         return part

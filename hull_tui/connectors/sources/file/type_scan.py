@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hull_tui.connectors.sources.file.column_types import ColumnType, column_type
 from hull_tui.connectors.sources.file.options import FileOptions
 from hull_tui.connectors.sources.file.parts import Findings, Part, union
+from hull_tui.connectors.sources.file.whole_part_check import surely_fits
 from hull_tui.hub.store.session import Session
 
 _EXAMPLE_ROWS = 200
@@ -71,6 +72,7 @@ def _misfits(session: Session, parts: list[Part], types: list[ColumnType]) -> di
     values = [f"CASE WHEN {test} THEN t{at} END" for at, test in tests.items()]
     extremes = ", ".join(f"[min({each}), max({each})]" for each in values)
     names = [each.name for each in types]
+    parts = [part for part in parts if not surely_fits(session, part, types)]
     misfits: dict[str, list[str]] = {}
     for start in range(0, len(parts), _PARTS_AT_ONCE):
         rows = union([part.select(names) for part in parts[start : start + _PARTS_AT_ONCE]])
