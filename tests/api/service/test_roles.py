@@ -13,28 +13,28 @@ from hull_tui.api.wire.catalog import operations
 from hull_tui.connectors.registry import parse_connector
 
 
-def harmless(name, hint, space):
+def harmless(name, hint, space, text):
     """A value of that type, which names nothing outside the test's folder."""
     origin = get_origin(hint) or hint
     if NoneType in get_args(hint):
         return None
     if origin in (Literal, UnionType):
-        return get_args(hint)[0] if origin is Literal else harmless(name, get_args(hint)[0], space)
+        return get_args(hint)[0] if origin is Literal else harmless(name, get_args(hint)[0], space, text)
     if hint in (Settings, Segment, Computation, Limits):
         return Segment(where="true") if hint is Settings else hint()
     if issubclass(origin, Settings):
         return parse_connector({"kind": "sql_importer", "database": space.database, "query": "SELECT 1"})
     if dataclasses.is_dataclass(hint):
         needed = [each.name for each in dataclasses.fields(hint) if each.default is dataclasses.MISSING]
-        return hint(*(harmless(each, get_type_hints(hint)[each], space) for each in needed))
+        return hint(*(harmless(each, get_type_hints(hint)[each], space, text) for each in needed))
     if origin is str:
-        return "users" if name == "entity" else "nothing"
+        return "users" if name == "entity" else text
     return {int: 1, float: 10, Mapping: {}}[origin] if origin in (int, float, Mapping) else origin()
 
 
-def call(operation, laptop, space):
+def call(operation, laptop, space, text="nothing"):
     needed = [name for name, each in operation.signature.parameters.items() if each.default is each.empty]
-    result = operation.bound_to(laptop)(**{name: harmless(name, operation.hints[name], space) for name in needed})
+    result = operation.bound_to(laptop)(**{name: harmless(name, operation.hints[name], space, text) for name in needed})
     return list(result) if operation.is_paged else result
 
 
@@ -93,3 +93,16 @@ def test_the_api_and_the_metrics_follow_the_members(space, team):
     space.workspace.members.remove("viewer")
     assert statuses() == [404, 200, 200]
     assert "has no members" in team.post("me", "viewer").text
+
+
+@pytest.mark.parametrize("text", ["", "a\0b", "' OR 1; --\u2028\U0001f600" * 400], ids=["empty", "NUL", "long"])
+def test_odd_text_fails_no_operation_by_a_bug(space, team, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    space.load("users", "SELECT 1 AS external_id")
+    laptop, bugs = team.connect(), []
+    for operation in operations().values():
+        try:
+            call(operation, laptop, space, text)
+        except HullError as error:
+            bugs += [error.message] * (error.code == "bug")
+    assert "\n".join(bugs) == ""
