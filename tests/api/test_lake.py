@@ -1,5 +1,8 @@
 """What is refused before anything is moved. The lake itself is tested in tests/lake."""
 
+import gzip
+from pathlib import Path
+
 import duckdb
 import pytest
 
@@ -50,10 +53,8 @@ def test_a_missing_extension_is_named_and_nothing_is_left(space, postgres, tmp_p
 
 @pytest.mark.skipif(duckdb.__version__ >= "2", reason="it needs a DuckDB that is not the newest")
 def test_a_file_of_a_later_duckdb_is_not_called_damaged(space):
-    space.rows("FROM users")
-    with (space.workspace.folder / "hub.duckdb").open("r+b") as file:
-        file.seek(12)
-        file.write((999).to_bytes(8, "little"))  # the version, after a checksum and DUCK, as DuckDB 2 may write it
+    later = gzip.decompress(Path(__file__).with_name("empty-of-duckdb-2.gz").read_bytes())
+    (space.workspace.folder / "hub.duckdb").write_bytes(later)
     with pytest.raises(HullError, match=r"written by a newer DuckDB .* Nothing is damaged"):
         space.rows("FROM users")
 

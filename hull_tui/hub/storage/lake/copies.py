@@ -31,6 +31,8 @@ def copy_to_lake(folder: HubFolder, lake: LakeAddress, credentials: Credentials,
     with _opened(folder, lake, credentials, folder.path, cancel) as session:
         session.run(f"ATTACH {literal(str(folder.file))} AS file (READ_ONLY)")
         _copy(session, "file")
+        _give_statistics(session)
+        _check(session, "file")
 
 
 def copy_to_file(folder: HubFolder, lake: LakeAddress, file: Path, cancel: Cancel) -> int:
@@ -39,6 +41,7 @@ def copy_to_file(folder: HubFolder, lake: LakeAddress, file: Path, cancel: Cance
         session = Session(on_lake.cursor, cancel)
         session.run(f"ATTACH {literal(str(file))} AS file; USE file")
         _copy(session, "hub")
+        _check(session, "hub")
         newest = head(session)
         session.run("CHECKPOINT file; USE hub; DETACH file")
     return newest
@@ -97,10 +100,22 @@ def _copy(session: Session, source: str) -> None:
     with session.transaction():
         for entity in schema.ENTITIES.values():
             schema.create_view(session, entity)
-    for table, types in tables.items():
+
+
+def _check(session: Session, source: str) -> None:
+    for table, types in _tables(session, source).items():
         digest = f"SELECT count(*), sum(hash({', '.join(map(quoted, types))})) FROM"
         if session.run(f"{digest} store.{table}") != session.run(f"{digest} {source}.store.{table}"):
             raise HullError(f"The copy of the hub's table {table} differs from the original.", "The hub is as it was.")
+
+
+def _give_statistics(session: Session) -> None:
+    """Have each empty table hold a row once. Until then DuckLake asks the catalog of each column in each statement."""
+    empty = [table for table in _tables(session, "hub") if not session.any(f"file.store.{table}")]
+    for statement in ("INSERT INTO store.{} DEFAULT VALUES", "DELETE FROM store.{}"):
+        with session.transaction():
+            for table in empty:
+                session.run(statement.format(table))
 
 
 def _tables(session: Session, database: str) -> Tables:
