@@ -106,6 +106,8 @@ def _checked(choice: LakeChoice) -> LakeChoice:
     path, on_s3 = choice.data_path, choice.data_path.startswith("s3://")
     if not (re.fullmatch(_S3_PATH, path) if on_s3 else path and path.isprintable() and "://" not in path):
         raise SettingsError("The data path must be a folder, or such as s3://bucket/prefix.", key="data_path")
+    if "--" in path:  # DuckLake can splice the path into its own SQL, where that would start a comment
+        raise SettingsError("The data path cannot hold two dashes in a row.", key="data_path")
     if on_s3 and not choice.s3_key_id:
         raise SettingsError("S3 needs the id of an access key.", key="s3_key_id")
     if not on_s3 and any(value for key, value in values.items() if key.startswith("s3_")):

@@ -12,7 +12,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.errors import CommitError, HullError, UnstorableError, is_lake_fault, storage_remedy
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
-from hull_tui.hub.storage.lake.session import LakeSession
+from hull_tui.hub.storage.lake.session import LakeSession, is_unstorable
 from hull_tui.hub.store.session import CONFIG, confine, session_on
 
 if TYPE_CHECKING:
@@ -85,35 +85,38 @@ def faults_explained(lake: LakeAddress, credentials: Credentials) -> Iterator[No
 
     try:
         yield
-    except (HullError, duckdb.Error) as error:
-        cause = error if isinstance(error, duckdb.Error) else error.__cause__
-        if type(error) not in (HullError, CommitError) and cause is not error:
+    except duckdb.Error as error:
+        raise _explained(lake, credentials, error, HullError) from None
+    except HullError as error:
+        if type(error) not in (HullError, CommitError) or not isinstance(error.__cause__, duckdb.Error):
             raise
-        if not isinstance(cause, duckdb.Error):
-            raise
-        text = str(cause)
+        raise _explained(lake, credentials, error.__cause__, type(error)) from None
+
+
+def _explained(lake: LakeAddress, credentials: Credentials, cause: Exception, kind: type[HullError]) -> HullError:
+    import duckdb
+
+    def told(what: str, reason: str) -> HullError:
         for secret in filter(None, (credentials.password, credentials.s3_secret)):
-            text = text.replace(secret, "(hidden)")
-        raise _explained(lake, cause, text, CommitError if isinstance(error, CommitError) else HullError) from None
+            reason = reason.replace(secret, "(hidden)")
+        return kind(f"{what} failed: {reason.rstrip('.')}.", storage_remedy(reason))
 
-
-def _explained(lake: LakeAddress, cause: Exception, text: str, kind: type[HullError]) -> HullError:
-    first = text.partition("\n")[0].rstrip(".")
-    if re.search(r"ducklake_snapshot_pkey|hull: a later snapshot", text):
+    text = str(cause)
+    first = text.partition("\n")[0]
+    if re.search(r"ERROR: .*(ducklake_snapshot_pkey|hull: a later snapshot)", text):
         hint = "Nothing was written. Only one workspace may use a lake: see that no copy of this one does."
         return HullError("Another writer has changed the lake meanwhile.", hint)
     if "Existing DuckLake at metadata catalog" in first:
-        hint = "Restore the catalog, or a backup of the workspace."
+        hint = "Restore a backup of the workspace."
         return HullError(f"The catalog {lake.server} has no lake {lake.name}.", hint)
-    if lake.files.removeprefix("s3://").partition("/")[2] in text.partition("\n")[0] or "HTTP" in first:
-        return kind(f"The lake's store {lake.data_path} failed: {first}.", storage_remedy(first))
-    if not (is_lake_fault(cause) or "DuckLake" in first):
-        return kind(f"The hub failed: {first}")
-    if re.search(r"syntax error at or near|unterminated quoted string", text):
+    if is_unstorable(cause):
         return UnstorableError()
-    found = _CATALOG_REASON.search(text)
-    reason = (found[1] or found[0]) if found else first.partition(' "')[0]
-    return kind(f"The lake's catalog {lake.server} failed: {reason.rstrip('.')}.")
+    if is_lake_fault(cause):
+        found = _CATALOG_REASON.search(text)
+        return told(f"The lake's catalog {lake.server}", (found[1] or found[0]) if found else first.partition(' "')[0])
+    if isinstance(cause, duckdb.IOException) and (lake.name in first or "HTTP" in first):
+        return told(f"The lake's store {lake.data_path}", first)
+    return told("The hub", first)
 
 
 def _load(connection: "DuckDBPyConnection", name: str, may_install: bool) -> None:

@@ -1,12 +1,20 @@
 """A session on the lake, with the few statements that DuckLake needs spelled otherwise."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from hull_tui.errors import is_lake_fault
+from hull_tui.errors import CommitError, UnstorableError, is_lake_fault
 from hull_tui.hub.store.session import Session
 
 _COMPRESSION = re.compile(r" USING COMPRESSION \w+")
+_UNSTORABLE = re.compile(r"\w+ Error: Failed to .* DuckLake.*(syntax error at or near|unterminated quoted)", re.DOTALL)
+
+
+def is_unstorable(error: BaseException | None) -> bool:
+    """Whether a value has broken one of DuckLake's own statements."""
+    return bool(_UNSTORABLE.match(str(error)))
 
 
 class LakeSession(Session):
@@ -18,6 +26,16 @@ class LakeSession(Session):
         except duckdb.Error as error:
             if is_lake_fault(error):  # so that nobody blames a segment or an item for it
                 raise duckdb.IOException(str(error)) from error
+            raise
+
+    @contextmanager
+    def transaction(self, keep: bool = True, read_only: bool = False) -> Iterator[None]:
+        try:
+            with super().transaction(keep, read_only):
+                yield
+        except CommitError as error:
+            if is_unstorable(error.__cause__):
+                raise UnstorableError from None
             raise
 
     def define(self, statements: str) -> None:
