@@ -1,8 +1,12 @@
 """Lakes for tests, and the switch that puts every test's hub in one."""
 
 import os
+import shutil
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
@@ -11,8 +15,12 @@ import duckdb
 import httpx
 import pytest
 
+from hull_tui.api.folder import has_hub
 from hull_tui.api.lake import LakeChoice
+from hull_tui.api.workspace import Workspace
 from hull_tui.cancel import Cancel
+from hull_tui.hub.storage.folder import LAKE
+from hull_tui.hub.storage.lake.address import LakeAddress
 from tests import servers
 from tests.driver import Driver
 
@@ -39,16 +47,30 @@ def url_of(database, user="postgres"):
 @contextmanager
 def for_every_driver():
     """The catalog has a server of its own, since some tests stop the one that they import from."""
-    with servers.postgres_server() as server:
+    with servers.postgres_server() as server, tempfile.TemporaryDirectory() as folder:
 
-        def move(workspace):
-            if not workspace.lake.place().catalog:
-                # DuckDB reads the list of all tables in a database, so one for all lakes would get ever slower.
-                database = server.empty_database()
-                choice = LakeChoice(catalog_url=url_of(database), data_path=str(workspace.folder / "lake"))
+        @cache
+        def empty_lake():
+            with closing(Workspace(Path(folder) / "workspace")) as workspace:
+                choice = LakeChoice(catalog_url=url_of(server.empty_database()), data_path=f"{folder}/lake")
                 workspace.lake.move_in(choice, Cancel())
+                return LakeAddress.read(workspace.folder / LAKE)
 
-        with patch.object(Driver, "prepare", staticmethod(move)):
+        def put_in_a_lake(workspace):
+            """Copying an empty lake takes a fraction of the time that a move does."""
+            if has_hub(workspace.folder):
+                return
+            model, here = empty_lake(), workspace.folder.resolve()
+            database = server.empty_database(f"TEMPLATE {model.catalog['dbname']}")
+            catalog = model.catalog | {"dbname": database.name}
+            lake = replace(model, catalog=catalog, data_path=str(here / "lake"), workspace=str(here))
+            shutil.copytree(model.files, lake.files)
+            database.sql(f"UPDATE {lake.name}.ducklake_metadata SET value = '{lake.files}' WHERE key = 'data_path'")
+            lake.write(here / LAKE)
+            with workspace._hub.session(Cancel(), writing=True) as session:
+                session.run("UPDATE store.hub SET id = uuid()")
+
+        with patch.object(Driver, "prepare", staticmethod(put_in_a_lake)):
             yield
 
 

@@ -91,9 +91,10 @@ class HubFolder:
         self._spills.mkdir(exist_ok=True)
         return self._temporary_folder(self._spills)
 
-    def remove_abandoned_spills(self) -> None:
-        with self.spill_folder():
-            pass
+    def remove_abandoned_folders(self) -> None:
+        with FileLock(self.locks / "spool.lock"):
+            _remove_abandoned(self.spools)
+            _remove_abandoned(self._spills)
 
     @contextmanager
     def _temporary_folder(self, parent: Path) -> Iterator[Path]:

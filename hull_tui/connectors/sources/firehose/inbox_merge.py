@@ -9,7 +9,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import Firehose
 from hull_tui.connectors.sources.firehose.inbox_format import items_of
 from hull_tui.connectors.sources.firehose.sender_warnings import complain, log_rejects
-from hull_tui.errors import HullError, is_damaged_block
+from hull_tui.errors import HullError, UnstorableError, is_damaged_block
 from hull_tui.hub import Hub
 from hull_tui.hub.derived.refresh import refresh
 from hull_tui.hub.sql.literals import literal
@@ -80,7 +80,7 @@ def _merge(journal: Journal, session: Session, sender: ItemSource, items: list[I
         report = session.with_enough_memory(lambda: merge_items(session, sender, items, bookmark))
     except Exception as error:
         session.cancel.check()
-        if isinstance(error, _NOT_THE_ITEMS) or is_damaged_block(error):
+        if (isinstance(error, _NOT_THE_ITEMS) and not isinstance(error, UnstorableError)) or is_damaged_block(error):
             raise
         if len(items) > 1:
             halves = items[: len(items) // 2], items[len(items) // 2 :]

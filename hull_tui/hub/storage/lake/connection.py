@@ -49,7 +49,8 @@ def attached(
                 _log_in_to_s3(connection, lake, credentials)
             if create:  # so that a store which refuses leaves no schema. The file goes as an orphan.
                 connection.execute(f"COPY (SELECT 1) TO {literal(f'{lake.files}probe.parquet')} (USE_TMP_FILE false)")
-            # With no retry, a transaction commits only onto the very snapshot that it has read. That is the fence.
+            # With no retry, a transaction commits only onto the very snapshot that it has read. That is the fence:
+            # two writers collide on the next snapshot's key, or on the statistics of the table of commits.
             # Inlined rows would put customers' data in the catalog.
             connection.execute(f"""
                 SET GLOBAL ducklake_max_retry_count = 0;
@@ -103,7 +104,7 @@ def _explained(lake: LakeAddress, credentials: Credentials, cause: Exception, ki
 
     text = str(cause)
     first = text.partition("\n")[0]
-    if re.search(r"ERROR: .*(ducklake_snapshot_pkey|hull: a later snapshot)", text):
+    if re.search(r"ERROR: .*(ducklake_snapshot_pkey|could not serialize access)", text):
         hint = "Nothing was written. Only one workspace may use a lake: see that no copy of this one does."
         return HullError("Another writer has changed the lake meanwhile.", hint)
     if "Existing DuckLake at metadata catalog" in first:

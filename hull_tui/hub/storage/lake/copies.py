@@ -10,9 +10,9 @@ from hull_tui.hub.sql.literals import literal, quoted
 from hull_tui.hub.storage.folder import HubFolder
 from hull_tui.hub.storage.lake import upkeep
 from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
-from hull_tui.hub.storage.lake.catalog_rules import add_rules
 from hull_tui.hub.storage.lake.connection import attached, in_catalog, lake_session
 from hull_tui.hub.storage.lake.session import LakeSession
+from hull_tui.hub.storage.lake.statistics import limit_bounds, start_statistics
 from hull_tui.hub.store import schema
 from hull_tui.hub.store.commits import head
 from hull_tui.hub.store.session import Session
@@ -23,7 +23,7 @@ Tables = dict[str, dict[str, str]]  # the SQL type of each column of each
 def create(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
     """Make an empty lake."""
     with _opened(folder, lake, credentials, folder.spools, cancel, create=True) as session:
-        add_rules(session, lake.name)
+        limit_bounds(session, lake.name)
 
 
 def copy_to_lake(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
@@ -31,7 +31,7 @@ def copy_to_lake(folder: HubFolder, lake: LakeAddress, credentials: Credentials,
     with _opened(folder, lake, credentials, folder.path, cancel) as session:
         session.run(f"ATTACH {literal(str(folder.file))} AS file (READ_ONLY)")
         _copy(session, "file")
-        _give_statistics(session)
+        start_statistics(session, [each for each in _tables(session, "file") if not session.any(f"file.store.{each}")])
         _check(session, "file")
 
 
@@ -107,15 +107,6 @@ def _check(session: Session, source: str) -> None:
         digest = f"SELECT count(*), sum(hash({', '.join(map(quoted, types))})) FROM"
         if session.run(f"{digest} store.{table}") != session.run(f"{digest} {source}.store.{table}"):
             raise HullError(f"The copy of the hub's table {table} differs from the original.", "The hub is as it was.")
-
-
-def _give_statistics(session: Session) -> None:
-    """Have each empty table hold a row once. Until then DuckLake asks the catalog of each column in each statement."""
-    empty = [table for table in _tables(session, "hub") if not session.any(f"file.store.{table}")]
-    for statement in ("INSERT INTO store.{} DEFAULT VALUES", "DELETE FROM store.{}"):
-        with session.transaction():
-            for table in empty:
-                session.run(statement.format(table))
 
 
 def _tables(session: Session, database: str) -> Tables:

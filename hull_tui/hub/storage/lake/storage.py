@@ -171,7 +171,7 @@ class LakeStorage:
             if self.readers.outwait(patience, session.cancel):
                 upkeep.delete_unused_files(session, orphans_too=True)
                 self._folder.remove_file()  # a move that was killed at its very end leaves one
-                self._folder.remove_abandoned_spills()
+                self._folder.remove_abandoned_folders()
                 mark.unlink()
 
     def _join(self, cancel: Cancel) -> None:

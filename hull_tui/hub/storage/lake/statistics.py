@@ -1,4 +1,4 @@
-"""Two triggers that hull adds to a new lake's catalog."""
+"""What a new lake's catalog is to know of its columns, and what not."""
 
 from hull_tui.hub.storage.lake.connection import in_catalog
 from hull_tui.hub.storage.lake.session import LakeSession
@@ -22,16 +22,14 @@ CREATE TRIGGER hull_drop_bounds BEFORE INSERT OR UPDATE ON {schema}.ducklake_fil
 CREATE TRIGGER hull_drop_bounds BEFORE INSERT OR UPDATE ON {schema}.ducklake_table_column_stats
     FOR EACH ROW EXECUTE FUNCTION {schema}.hull_drop_bounds()"""
 
-# Two writers that have read the same snapshot collide on the next one's key, unless that has expired meanwhile.
-_FENCE = """
-CREATE FUNCTION {schema}.hull_fence() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF EXISTS (SELECT FROM {schema}.ducklake_snapshot WHERE snapshot_id > NEW.snapshot_id)
-    THEN RAISE 'hull: a later snapshot exists'; END IF;
-    RETURN NEW;
-END $$;
-CREATE TRIGGER hull_fence BEFORE INSERT ON {schema}.ducklake_snapshot
-    FOR EACH ROW EXECUTE FUNCTION {schema}.hull_fence()"""
+
+def limit_bounds(session: LakeSession, schema: str) -> None:
+    in_catalog(session, _BOUNDS.format(schema=schema))
 
 
-def add_rules(session: LakeSession, schema: str) -> None:
-    in_catalog(session, f"{_BOUNDS}; {_FENCE}".format(schema=schema))
+def start_statistics(session: LakeSession, empty_tables: list[str]) -> None:
+    """Have each table hold a row once. Until then DuckLake asks the catalog of each column in each statement."""
+    for statement in ("INSERT INTO store.{} DEFAULT VALUES", "DELETE FROM store.{}"):
+        with session.transaction():
+            for table in empty_tables:
+                session.run(statement.format(table))
