@@ -1,6 +1,5 @@
 """The errors that users see. Anything else that reaches a front is a bug."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -20,10 +19,6 @@ _STORAGE_FAULTS = {
     IF_READ_ONLY: ("Read-only file system", "Permission denied", "readonly database"),
     IF_DAMAGED: ("Corrupt database", "Corrupt WAL", "Could not read enough bytes", "image is malformed"),
 }
-_LAKE_FAULT = re.compile(
-    r"(Invalid|IO|TransactionContext) Error: "
-    r"(Failed to (.* DuckLake|execute query|prepare COPY)|Unable to connect to Postgres)"
-)
 
 
 class HullError(Exception):
@@ -154,11 +149,6 @@ def storage_remedy(reason: str) -> str:
 def is_damaged_block(error: Exception) -> bool:
     """DuckDB gives that error no class of its own, so it passes for a fault of the statement that read the block."""
     return str(error).startswith("Corrupt database")
-
-
-def is_lake_fault(error: Exception) -> bool:
-    """Whether a lake's catalog has failed. DuckDB gives that no class of its own either."""
-    return bool(_LAKE_FAULT.match(str(error)))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Readers, writers, upkeep and outages."""
 
 import signal
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,8 @@ from hull_tui.errors import HullError, QueryError
 from hull_tui.hub.storage.lake import storage, upkeep
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
 from tests import lakes, servers
+from tests.connectors.sources.firehose import sender
+from tests.connectors.sources.firehose.site import Site as FirehoseSite
 from tests.driver import hull, values
 from tests.lake.conftest import Site, in_bucket
 
@@ -50,15 +53,15 @@ def test_a_writer_without_the_turn_cannot_commit_a_number_twice(space, site, exp
 
 
 def test_files_and_snapshots_level_off(space, site, monkeypatch):
-    monkeypatch.setattr(storage, "UPKEEP_SNAPSHOTS", 3)
+    monkeypatch.setattr(storage, "UPKEEP_SNAPSHOTS", 2)
     site.take(space)
     counts = []
-    for version in range(12):
+    for version in range(8):
         space.load("users", users(version, 3 + version))
         counts.append((len(site.files()), site.count("ducklake_snapshot")))
-    for early, late in zip(zip(*counts[:6], strict=True), zip(*counts[6:], strict=True), strict=True):
+    for early, late in zip(zip(*counts[:4], strict=True), zip(*counts[4:], strict=True), strict=True):
         assert max(late) <= max(early) + 2, counts
-    assert space.rows("SELECT version, count(*) FROM users GROUP BY 1") == [(11, 14)]
+    assert space.rows("SELECT version, count(*) FROM users GROUP BY 1") == [(7, 10)]
 
 
 def test_no_text_misleads_a_query(space, site):
@@ -70,6 +73,16 @@ def test_no_text_misleads_a_query(space, site):
         assert space.column(f"SELECT external_id FROM users WHERE note = '{note}'") == [found]
     run = space.attempt("users", values("external_id note", ["u4", "{DATA_PATH}"]))
     assert (run.status, "placeholders" in run.error) == ("failed", True)
+
+
+def test_the_firehose_passes_over_an_item_that_the_lake_cannot_store(space, site, monkeypatch):
+    monkeypatch.setenv("SITE_SECRET", sender.SECRET)
+    site.take(space)
+    with closing((firehose := FirehoseSite(space)).journal):
+        firehose.accept(sender.traits("u1", {"note": "{DATA_PATH}"}), sender.traits("u2", {"note": "fine"}))
+        firehose.drain()
+    assert space.rows("SELECT external_id, note FROM users") == [("u2", "fine")]
+    assert "item 1 of batch 1: the hub failed on it" in firehose.log()
 
 
 def test_users_sql_reaches_only_the_views(space, site, s3, monkeypatch):

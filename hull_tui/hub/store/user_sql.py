@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hull_tui.errors import QueryError, is_damaged_block, is_lake_fault
+from hull_tui.errors import QueryError, is_damaged_block
 from hull_tui.hub.sql.literals import literal
+from hull_tui.hub.store.lake_faults import is_catalog_fault
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.parser import nearest
 
@@ -71,7 +72,7 @@ def as_query_errors(typed: str) -> Iterator[None]:
     except (duckdb.InterruptException, duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
-        if is_damaged_block(error) or is_lake_fault(error):
+        if is_damaged_block(error) or is_catalog_fault(error):
             raise
         # What follows a blank line quotes our wrapping of the query, not what was typed.
         message = " ".join(str(error).partition("\n\n")[0].split())

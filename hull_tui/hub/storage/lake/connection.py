@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import CommitError, HullError, UnstorableError, is_lake_fault, storage_remedy
+from hull_tui.errors import CommitError, HullError, UnstorableError, storage_remedy
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
-from hull_tui.hub.storage.lake.session import LakeSession, is_unstorable
+from hull_tui.hub.storage.lake.session import LakeSession
+from hull_tui.hub.store.lake_faults import is_catalog_fault, is_unstorable
 from hull_tui.hub.store.session import CONFIG, confine, session_on
 
 if TYPE_CHECKING:
@@ -74,9 +75,9 @@ def lake_session(
 
 
 def in_catalog(session: LakeSession, statements: str) -> None:
-    """Have PostgreSQL itself run the statements."""
+    """Have PostgreSQL itself run the statements, as the session's last."""
     # With the lake as its database the call would read the catalog too, and wait for its own locks there.
-    session.run(f"USE memory; CALL postgres_execute('__ducklake_metadata_hub', {literal(statements)}); USE hub")
+    session.run(f"USE memory; CALL postgres_execute('__ducklake_metadata_hub', {literal(statements)})")
 
 
 @contextmanager
@@ -112,9 +113,9 @@ def _explained(lake: LakeAddress, credentials: Credentials, cause: Exception, ki
         return HullError(f"The catalog {lake.server} has no lake {lake.name}.", hint)
     if is_unstorable(cause):
         return UnstorableError()
-    if is_lake_fault(cause):
+    if is_catalog_fault(cause):
         found = _CATALOG_REASON.search(text)
-        return told(f"The lake's catalog {lake.server}", (found[1] or found[0]) if found else first.partition(' "')[0])
+        return told(f"The lake's catalog {lake.server}", (found[1] or found[0]) if found else "the connection was lost")
     if isinstance(cause, duckdb.IOException) and (lake.name in first or "HTTP" in first):
         return told(f"The lake's store {lake.data_path}", first)
     return told("The hub", first)

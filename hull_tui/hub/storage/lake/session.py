@@ -5,16 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hull_tui.errors import CommitError, UnstorableError, is_lake_fault
+from hull_tui.errors import CommitError, UnstorableError
+from hull_tui.hub.store.lake_faults import is_catalog_fault, is_unstorable
 from hull_tui.hub.store.session import Session
 
 _COMPRESSION = re.compile(r" USING COMPRESSION \w+")
-_UNSTORABLE = re.compile(r"\w+ Error: Failed to .* DuckLake.*(syntax error at or near|unterminated quoted)", re.DOTALL)
-
-
-def is_unstorable(error: BaseException | None) -> bool:
-    """Whether a value has broken one of DuckLake's own statements."""
-    return bool(_UNSTORABLE.match(str(error)))
 
 
 class LakeSession(Session):
@@ -24,8 +19,8 @@ class LakeSession(Session):
         try:
             return super().run(sql)
         except duckdb.Error as error:
-            if is_lake_fault(error):  # so that nobody blames a segment or an item for it
-                raise duckdb.IOException(str(error)) from error
+            if is_catalog_fault(error):  # so that nobody blames a segment or an item for it
+                raise duckdb.IOException(str(error)) from None
             raise
 
     @contextmanager
