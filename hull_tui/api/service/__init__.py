@@ -16,6 +16,8 @@ from hull_tui.settings.readers import is_loopback
 
 __all__ = ["Tls", "is_exposed", "served"]
 
+_OPEN_SECONDS = 2.0  # opening the hub's file takes as long as reading a profile
+
 
 @contextmanager
 def served(workspace: Workspace, host: str, port: int, tls: Tls | None = None) -> Iterator[str]:
@@ -25,8 +27,9 @@ def served(workspace: Workspace, host: str, port: int, tls: Tls | None = None) -
     calls = CallTable(workspace)
     api = Api(workspace, calls)
     monitoring = Monitoring(journal, hub, backlogs.of, lambda: not scheduler.is_stuck, api.refusal_of_metrics)
+    routes = [*monitoring.routes(), *api.routes()]
     # The calls end first, so that their callers still hear how.
-    with serving(journal, hub, host, port, [*monitoring.routes(), *api.routes()], tls) as url, calls.watched():
+    with hub.file.kept_open(_OPEN_SECONDS), serving(journal, hub, host, port, routes, tls) as url, calls.watched():
         yield url
 
 

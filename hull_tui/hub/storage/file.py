@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,7 @@ from hull_tui.hub.store.session import Session, connect, session_on
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_IDLE_POLL_SECONDS = 0.05
 _HEADER_BYTES = 3 * 4096  # DuckDB writes these first, and opens no file that has fewer
 
 
@@ -38,6 +40,8 @@ class FileStorage:
         self._writer = threading.Lock()
         self._connection: DuckDBPyConnection | None = None
         self._sessions = 0
+        self._linger_seconds = self._left_at = 0.0
+        self._must_close = False  # after a write or a failure, which closing settles
 
     @contextmanager
     def session(self, cancel: Cancel, on_wait: OnWait) -> Iterator[Session]:
@@ -46,12 +50,40 @@ class FileStorage:
             assert self._connection
             with session_on(self._connection, cancel) as session:
                 yield session
+        except BaseException:
+            self._must_close = True
+            raise
         finally:
             self._leave()
 
     @contextmanager
+    def kept_open(self, seconds: float) -> Iterator[None]:
+        """During the block, leave the file open that long after a read, unless somebody waits for it."""
+        ended = threading.Event()
+
+        def close_when_idle() -> None:
+            while not ended.wait(_IDLE_POLL_SECONDS):
+                with suppress(Exception), self._guard:  # the next to open it hears of a fault
+                    is_idle = self._connection and not self._sessions
+                    if is_idle and (time.monotonic() - self._left_at > seconds or self._is_wanted()):
+                        self._close_if_unused()
+
+        closer = threading.Thread(target=close_when_idle, name="hull-idle", daemon=True)
+        closer.start()
+        self._linger_seconds = seconds
+        try:
+            yield
+        finally:
+            ended.set()
+            closer.join()
+            with self._guard:
+                self._linger_seconds = 0
+                self._close_if_unused()
+
+    @contextmanager
     def writing(self, session: Session, on_wait: OnWait) -> Iterator[None]:
         wait_for(lambda: self._writer.acquire(blocking=False), session.cancel, on_wait)
+        self._must_close = True
         try:
             yield
         finally:
@@ -96,13 +128,14 @@ class FileStorage:
 
     def _join(self) -> bool:
         with self._guard:
-            if not self._sessions:
+            if not self._connection:
                 if not try_lock(self._file_lock):
                     return False
                 try:
                     self._connection = self._open()
                     self._publish_head()
                 except BaseException:
+                    self._connection = None
                     self._file_lock.release()
                     raise
             self._sessions += 1
@@ -143,12 +176,23 @@ class FileStorage:
     def _leave(self) -> None:
         with self._guard:
             self._sessions -= 1
-            if not self._sessions and self._connection:
-                try:
-                    self._close(self._connection)
-                finally:
-                    self._connection = None
-                    self._file_lock.release()
+            self._left_at = time.monotonic()
+            if self._must_close or not self._linger_seconds or self._folder.rewrite_mark.exists():
+                self._close_if_unused()
+
+    def _is_wanted(self) -> bool:
+        gate = FileLock(self._gate)
+        is_free = try_lock(gate)
+        gate.release()
+        return not is_free
+
+    def _close_if_unused(self) -> None:
+        if not self._sessions and self._connection:
+            try:
+                self._close(self._connection)
+            finally:
+                self._connection, self._must_close = None, False
+                self._file_lock.release()
 
     def _close(self, connection: "DuckDBPyConnection") -> None:
         import duckdb
