@@ -40,7 +40,7 @@ def test_a_query_without_rows(read):
         ("FROM read_text('{here}/other.csv')", "not available"),
         ("FROM '{here}/other.csv'", "not available"),
         ("FROM duckdb_settings()", "not available"),
-        ("FROM pg_settings", "There is no table"),
+        ("FROM pg_settings", "not available here"),
         ("SELECT current_setting('temp_directory')", "not available"),
         ("COPY file TO '{here}/out.csv'", "The file can only be read"),
         ("WITH d AS (COPY file TO '{here}/out.csv') FROM d", "Use one SELECT on the table file"),
