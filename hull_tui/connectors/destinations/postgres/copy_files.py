@@ -11,13 +11,14 @@ _ESCAPES = {r"'\'": r"'\\'", "chr(9)": r"'\t'", "chr(10)": r"'\n'", "chr(13)": r
 _FORMAT = r"FORMAT csv, HEADER false, DELIMITER E'\t', QUOTE '', ESCAPE '', NULLSTR '\N', NEW_LINE '\n'"
 
 
-def escaped(column: str) -> str:
-    """SQL for a column's text as COPY wants it. Looking first is quicker than replacing in every value."""
+def escaped(column: str, has_many_rows: bool) -> str:
+    """SQL for a column's text as COPY wants it."""
     text = replaced = f"CAST({column} AS VARCHAR)"
     for character, escape in _ESCAPES.items():
         replaced = f"replace({replaced}, {character}, {escape})"
-    is_due = " OR ".join(f"contains({text}, {character})" for character in _ESCAPES)
-    return f"CASE WHEN {is_due} THEN {replaced} ELSE {text} END"
+    # Looking first is quicker to run, and slower to plan. With OR, planning would take milliseconds for each column.
+    found = ", ".join(f"contains({text}, {character})" for character in _ESCAPES)
+    return f"CASE WHEN greatest({found}) THEN {replaced} ELSE {text} END" if has_many_rows else replaced
 
 
 def write_rows(session: Session, select: str, file: Path) -> int:

@@ -47,7 +47,8 @@ def spool(session: Session, plan: Plan, rows: int, folder: Path, only_ids: bool,
         session.make_room(2 * len(columns) + len(plan.layout.routes))
         for number, ids in enumerate(_id_ranges(session, entity, rows)):
             due = f"hull_id {ids} AND hull_id IN (SELECT hull_id FROM feed_{entity} WHERE hull_id {ids})"
-            pieces.append(Piece(_escaped_rows(_select(plan, columns, due), columns), folder / f"{entity}-{number}"))
+            select = _escaped_rows(_select(plan, columns, due), columns, has_many_rows=rows > PIECE_ROWS)
+            pieces.append(Piece(select, folder / f"{entity}-{number}"))
     leaving, gone_file = f"SELECT hull_id, NULL FROM ({gone(plan, entity)})", folder / f"gone-{entity}"
     if entity == "events":
         leaving += f" UNION ALL SELECT NULL, hull_id FROM ({gone(plan, 'users')})"
@@ -62,9 +63,12 @@ def _id_ranges(session: Session, entity: str, rows: int) -> list[str]:
     return [f"BETWEEN {first} AND {first + width - 1}" for first in range(lowest, highest + 1, width)]
 
 
-def _escaped_rows(select: str, columns: dict[str, str]) -> str:
+def _escaped_rows(select: str, columns: dict[str, str], has_many_rows: bool) -> str:
     names = [f"c{number}" for number in range(len(columns))]
-    cells = [escaped(name) if sql in _TEXTS else name for name, sql in zip(names, columns.values(), strict=True)]
+    cells = [
+        escaped(name, has_many_rows) if sql in _TEXTS else name
+        for name, sql in zip(names, columns.values(), strict=True)
+    ]
     return f"SELECT {', '.join(cells)} FROM ({select}) cells({', '.join(names)})"
 
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from hull_tui.cancel import Cancel
+from hull_tui.connectors.destinations.postgres import spool_files
 from tests.driver import values
 
 ODD = {
@@ -25,7 +26,9 @@ ODD = {
 }
 
 
-def test_every_type_arrives_as_the_source_has_it(export, postgres):
+@pytest.mark.parametrize("piece_rows", [3, 100])
+def test_every_type_arrives_as_the_source_has_it(export, postgres, monkeypatch, piece_rows):
+    monkeypatch.setattr(spool_files, "PIECE_ROWS", piece_rows)
     cells = ", ".join(f"(ARRAY[{', '.join(each)}])[n] AS {name}" for name, each in ODD.items())
     postgres.sql(f"CREATE TABLE odd AS SELECT n AS external_id, {cells} FROM generate_series(1, 7) n")
     export.space.load("users", "SELECT * FROM odd ORDER BY 1", database=postgres.settings)
