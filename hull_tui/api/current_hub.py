@@ -47,6 +47,8 @@ class CurrentHub:
             yield session
 
     def _is_as_merge_found_it(self, session: Session, needs_edits: bool) -> bool:
+        if self._hub.storage.has_writer:  # on a lake, where derived values may lag until that writer ends
+            return not (needs_edits and is_edited(states(session), self._revisions.derived()))
         if not self._hub.is_merging:
             return False
         known = states(session)
