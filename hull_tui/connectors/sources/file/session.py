@@ -20,11 +20,12 @@ def file_session(folder: Path, readable: list[str], zone: str, cancel: Cancel) -
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
         "enable_external_file_cache": False,
-        "disabled_optimizers": "type_pushdown",  # it moves a TRY_CAST into the CSV reader, which then fails
         "threads": THREADS,
         "memory_limit": "300MB",
         "temp_directory": str(folder / "spill"),
     }
+    if not duckdb.__version__.startswith("1."):
+        config["disabled_optimizers"] = "type_pushdown"  # it moves a TRY_CAST into the CSV reader, which then fails
     try:
         with duckdb.connect(config=config) as connection, cancel.stopping(connection.interrupt):
             connection.execute(f"""
