@@ -155,12 +155,15 @@ def _divide_values(commit: Commit, entity: Entity, old: int, new: int, leaving: 
     born = f"({new}, 'created_seq', '{commit.seq}', NULL), ({new}, 'created_at', {commit.now}::VARCHAR, NULL)"
     session.run("CREATE OR REPLACE TEMP TABLE restoring (hull_id BIGINT, field VARCHAR, old VARCHAR, old_stamp BIGINT)")
     for part in commit.parts(entity):
-        cells = [f"('{each}', {spelled(each, each, part.columns[each])}, {each}_stamp)" for each in value_columns(part)]
+        cells = [
+            f"{{field: '{each}', old: {spelled(each, each, part.columns[each])}, stamp: {each}_stamp}}"
+            for each in value_columns(part)
+        ]
         if cells:
             session.run(f"""
-                INSERT INTO restoring SELECT {new}, cell[1], cell[2], cell[3]
+                INSERT INTO restoring SELECT {new}, cell.field, cell.old, cell.stamp
                 FROM (SELECT unnest([{", ".join(cells)}]) AS cell FROM {part.table} WHERE hull_id = {old})
-                WHERE cell[2] IS NOT NULL AND {writer_of("cell[3]")} IN {leaving}""")
+                WHERE cell.old IS NOT NULL AND {writer_of("cell.stamp")} IN {leaving}""")
     session.table(
         "cells",
         f"""SELECT {old} AS hull_id, field FROM restoring UNION (
