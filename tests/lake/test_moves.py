@@ -56,7 +56,8 @@ def test_the_commands_move_a_new_hub_and_an_open_workspace_follows(space, site):
 
 @pytest.mark.parametrize("moment", ["storage.folder:HubFolder.switch", "storage.folder:HubFolder.remove_file"])
 def test_a_kill_on_the_way_there_leaves_one_hub_and_no_copy_unnoticed(space, site, moment):
-    space.load("users", people())
+    space.source(f"CREATE TABLE people AS {people()}")  # so that the values are in no revision
+    space.load("users", "SELECT * FROM people")
     before = space.rows(EVERYTHING)
     dying_at(f"hull_tui.hub.{moment}", "move-to-lake", site.choice.catalog_url, site.choice.data_path, "--yes")
     has_moved = moment.endswith("remove_file")

@@ -64,6 +64,19 @@ def test_files_and_snapshots_level_off(space, site, monkeypatch):
     assert space.rows("SELECT version, count(*) FROM users GROUP BY 1") == [(7, 10)]
 
 
+def test_a_table_that_was_rebuilt_for_a_new_type_keeps_true_bounds(space, site):
+    site.take(space)
+    space.load("users", users(1))
+    space.load("users", values("external_id version", ["u0", "new"]))
+    space.load("users", values("external_id version", ["u9", "newest"]))
+    assert space.rows("SELECT hull_id, version FROM users WHERE hull_id < 3 ORDER BY 1") == [(1, "new"), (2, "1")]
+    bounds = f"""SELECT min_value, max_value FROM {site.schemas()[0]}.ducklake_table_column_stats
+                 JOIN {site.schemas()[0]}.ducklake_column USING (table_id, column_id)
+                 JOIN {site.schemas()[0]}.ducklake_table t USING (table_id)
+                 WHERE table_name = 'users_0' AND t.end_snapshot IS NULL AND column_name = 'hull_id'"""
+    assert site.database.sql(bounds) == [("1", "4")]
+
+
 def test_no_text_misleads_a_query(space, site):
     """DuckLake replaces its placeholders even in the bounds of a column, and would then skip every file."""
     site.take(space)

@@ -43,7 +43,7 @@ def test_a_query_without_rows(read):
         ("FROM pg_settings", "not available here"),
         ("SELECT current_setting('temp_directory')", "not available"),
         ("COPY file TO '{here}/out.csv'", "The file can only be read"),
-        ("WITH d AS (COPY file TO '{here}/out.csv') FROM d", "Use one SELECT on the table file"),
+        ("WITH d AS (COPY file TO '{here}/out.csv') FROM d", "Use one SELECT on the table file|A CTE needs a SELECT"),
         ("FROM file; FROM file", "Use one SELECT on the table file"),
         ("SELECT contakt FROM file", "There is no column contakt. Did you mean contact"),
         ("SELECT mail::INT FROM file", "zoe@example.com"),
