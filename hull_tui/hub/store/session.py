@@ -124,10 +124,32 @@ class Session:
 
     def retype(self, table: str, column: str, sql_type: str, value: str) -> None:
         """Give a stored column another type, in which `value` spells what it holds."""
-        self.run(f"ALTER TABLE {table} ALTER {column} TYPE {sql_type} USING {value}")
+        if self._alters_in_place:
+            self.run(f"ALTER TABLE {table} ALTER {column} TYPE {sql_type} USING {value}")
+        else:
+            self._rebuild(table, f"* REPLACE (CAST({value} AS {sql_type}) AS {column})")
 
     def drop_columns(self, table: str, columns: list[str]) -> None:
-        self.run("; ".join(f"ALTER TABLE {table} DROP COLUMN {column}" for column in columns))
+        if self._alters_in_place:
+            self.run("; ".join(f"ALTER TABLE {table} DROP COLUMN {column}" for column in columns))
+        else:
+            self._rebuild(table, f"* EXCLUDE ({', '.join(columns)})")
+
+    @property
+    def _alters_in_place(self) -> bool:
+        import duckdb
+
+        return not duckdb.__version__.startswith("1.")  # which cannot commit a table that it altered after a write
+
+    def _rebuild(self, table: str, columns: str) -> None:
+        # On a lake, CREATE OR REPLACE would delete the files that this transaction has written before reading them.
+        self.run(f"""
+            CREATE TABLE {table}_rebuilt AS SELECT {columns} FROM {table};
+            DROP TABLE {table};
+            ALTER TABLE {table}_rebuilt RENAME TO {table.rpartition(".")[2]}""")
+
+    def check_storable(self, values: object) -> None:
+        """Refuse plain data with a text that the storage cannot be trusted with. A file takes any."""
 
     def replace_rows(self, table: str, select: str, row_ids: str) -> None:
         """Put the selected rows in place of those with the same hull_id, whose rowid `row_ids` selects.

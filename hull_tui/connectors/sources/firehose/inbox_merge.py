@@ -77,6 +77,7 @@ def _merge(journal: Journal, session: Session, sender: ItemSource, items: list[I
     """If the merge fails, halve the items until the one at fault is alone, and pass over it. Counts the rejections."""
     bookmark = {"inbox": items[-1].position}
     try:
+        session.check_storable(items)
         report = session.with_enough_memory(lambda: merge_items(session, sender, items, bookmark))
     except Exception as error:
         session.cancel.check()

@@ -9,6 +9,7 @@ from hull_tui.errors import CommitError, UnstorableError
 from hull_tui.hub.store.lake_faults import is_catalog_fault, is_unstorable
 from hull_tui.hub.store.session import Session
 
+_PLACEHOLDER = re.compile(r"\{(DATA_PATH|METADATA_[A-Z_]+)\}")
 _COMPRESSION = re.compile(r" USING COMPRESSION \w+")
 
 
@@ -36,11 +37,13 @@ class LakeSession(Session):
     def define(self, statements: str) -> None:
         self.run(_COMPRESSION.sub("", statements))
 
-    def retype(self, table: str, column: str, sql_type: str, value: str) -> None:
-        self._rebuild(table, f"* REPLACE (CAST({value} AS {sql_type}) AS {column})")
+    @property
+    def _alters_in_place(self) -> bool:
+        return False  # DuckLake only widens a type, and leaves a dropped column's values in its files
 
-    def drop_columns(self, table: str, columns: list[str]) -> None:
-        self._rebuild(table, f"* EXCLUDE ({', '.join(columns)})")  # DROP COLUMN would leave the values in the files
+    def check_storable(self, values: object) -> None:
+        if _PLACEHOLDER.search(repr(values)):
+            raise UnstorableError
 
     def replace_rows(self, table: str, select: str, row_ids: str) -> None:
         self.table("new_rows", select)
@@ -48,10 +51,3 @@ class LakeSession(Session):
             DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM new_rows);
             INSERT INTO {table} FROM new_rows;
             DROP TABLE new_rows""")
-
-    def _rebuild(self, table: str, columns: str) -> None:
-        # CREATE OR REPLACE would delete the files that this transaction has written before it has read them.
-        self.run(f"""
-            CREATE TABLE {table}_rebuilt AS SELECT {columns} FROM {table};
-            DROP TABLE {table};
-            ALTER TABLE {table}_rebuilt RENAME TO {table.rpartition(".")[2]}""")
