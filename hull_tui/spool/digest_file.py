@@ -6,7 +6,7 @@ Reading them from text would take DuckDB longer than it takes to make them.
 import struct
 from pathlib import Path
 
-_MAGIC, _DIGEST_BYTES = b"PAR1", 16
+_MAGIC, DIGEST_BYTES = b"PAR1", 16
 _I32, _I64, _BINARY, _LIST, _STRUCT = 5, 6, 8, 9, 12  # the types of Thrift's compact protocol
 _INT64, _FIXED_LENGTH = 2, 7  # Parquet's types
 _PLAIN = _REQUIRED = _UNCOMPRESSED = _DATA_PAGE = 0
@@ -16,7 +16,7 @@ _Value = tuple[int, bytes]  # its Thrift type and its bytes
 
 def write_digest_file(target: Path, first_row: int, digests: bytes) -> None:
     """Write the columns `row`, which counts from `first_row`, and `digest`, a UUID."""
-    rows = len(digests) // _DIGEST_BYTES
+    rows = len(digests) // DIGEST_BYTES
     numbers = struct.pack(f"<{rows}q", *range(first_row, first_row + rows))
     count, chunks = _integer(rows, _I64), []
     with target.open("wb") as file:
@@ -32,7 +32,7 @@ def write_digest_file(target: Path, first_row: int, digests: bytes) -> None:
             _struct({4: _text(b"digests"), 5: _integer(len(chunks))}),
             _struct({1: _integer(_INT64), 3: required, 4: _text(b"row")}),
             _struct(
-                {1: _integer(_FIXED_LENGTH), 2: _integer(_DIGEST_BYTES), 3: required, 4: _text(b"digest"), 10: uuid}
+                {1: _integer(_FIXED_LENGTH), 2: _integer(DIGEST_BYTES), 3: required, 4: _text(b"digest"), 10: uuid}
             ),
         )
         group = _struct({1: _list(*chunks), 2: _integer(file.tell(), _I64), 3: count})

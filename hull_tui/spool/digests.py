@@ -13,20 +13,32 @@ from pathlib import Path
 from xxhash import xxh3_128_digest
 
 from hull_tui.spool import Piece
-from hull_tui.spool.digest_file import write_digest_file
+from hull_tui.spool.digest_file import DIGEST_BYTES, write_digest_file
 
+_BLOCK_BYTES = 1 << 17
 _ROW = re.compile(rb'[^"\n]*+(?:"[^"]*+"[^"\n]*+)*+\n')
 
 
-def digest_rows(piece: Piece, target: Path) -> "array[int]":
-    """Write each row's number and digest to a Parquet file. Returns where each row starts, and where the last ends."""
-    with piece.path.open("rb", buffering=1 << 18) as file:
-        rows = file.readlines()
-    if len(rows) != piece.rows:  # some values have line breaks
-        rows = _ROW.findall(b"".join(rows))
-    assert len(rows) == piece.rows
-    write_digest_file(target, piece.rows_before + 1, b"".join(map(xxh3_128_digest, rows)))
-    return array("Q", accumulate(map(len, rows), initial=0))
+def digest_rows(piece: Piece, target: Path, starts: "array[int] | None" = None) -> None:
+    """Write each row's number and digest to a Parquet file. `starts` is filled for `numbered_rows`."""
+    with piece.path.open("rb", buffering=_BLOCK_BYTES) as file:
+        # A few lines at a time stay in the processor's cache.
+        digests = _digested(iter(lambda: file.readlines(_BLOCK_BYTES), []), starts)
+    if len(digests) != piece.rows * DIGEST_BYTES:  # some values have line breaks
+        digests = _digested([_ROW.findall(piece.path.read_bytes())], starts)
+    assert len(digests) == piece.rows * DIGEST_BYTES
+    write_digest_file(target, piece.rows_before + 1, digests)
+
+
+def _digested(blocks: Iterable[list[bytes]], starts: "array[int] | None") -> bytes:
+    digests = []
+    if starts is not None:
+        starts[:] = array(starts.typecode, [0])
+    for rows in blocks:
+        digests.append(b"".join(map(xxh3_128_digest, rows)))
+        if starts:
+            starts.fromlist(list(accumulate(map(len, rows), initial=starts.pop())))
+    return b"".join(digests)
 
 
 def numbered_rows(piece: Piece, starts: "array[int]", numbers: Iterable[int]) -> bytes:

@@ -89,7 +89,7 @@ class Cleaner:
             with self._hub.scratch(self._cancel) as session:
                 digest_selected(session, piece, columns)
         else:
-            self._starts[piece] = digest_rows(piece, digest_file(piece))
+            digest_rows(piece, digest_file(piece), self._starts.setdefault(piece, array("Q")))
 
     def _clean(self, piece: Piece, columns: list[Column]) -> None:
         lacks_digests = self.digests and not (piece.is_numbered or digest_file(piece).exists())

@@ -50,7 +50,7 @@ class IdentifierWriter:
         # The default system's id leads, and otherwise the first.
         leads, other = (f"{brings} AND old.external_id IS NULL", "new") if system else (brings, "old")
         return {
-            "external_id": ColumnChange(f"({leads})", "new.external_id", only_new),
+            "external_id": ColumnChange(f"({leads})", "new.external_id", only_new, is_copy=True),
             "systems": ColumnChange(
                 brings, f"concat_ws({BETWEEN_IDENTIFIERS}, old.systems, {literal(system)})", only_new
             ),
@@ -59,7 +59,7 @@ class IdentifierWriter:
                 f"concat_ws({BETWEEN_IDENTIFIERS}, old.other_ids, {other}.external_id)",
                 only_new,
             ),
-            "contact": ColumnChange("new.contact IS NOT NULL", "new.contact", only_new=True),
+            "contact": ColumnChange("new.contact IS NOT NULL", "new.contact", only_new=True, is_copy=True),
         }
 
     def finish(self) -> None:

@@ -40,12 +40,15 @@ def any_repeated(session: Session, rows: RowsToRoute) -> bool:
     return session.any(f"routes WHERE hull_id != {rows.highest} + row") and may_repeat(session, "routes", "hull_id")
 
 
-def may_repeat(session: Session, source: str, number: str) -> bool:
-    """Whether two rows may have the same number. A bitmap rules that out several times sooner than grouping."""
+def may_repeat(session: Session, source: str, number: str, counted: str = "") -> bool:
+    """Whether two rows may have the same number. A bitmap rules that out several times sooner than grouping.
+
+    `counted` has at least as many rows, and is quicker to count.
+    """
     first = session.run(f"SELECT {number} FROM {source} LIMIT 1")
     if not first or first[0][0] is None:
         return bool(first)
-    bits = min(8 * session.one(f"SELECT count(*) FROM {source}") + _FEWEST_BITS, _MOST_BITS)
+    bits = min(8 * session.one(f"SELECT count(*) FROM {counted or source}") + _FEWEST_BITS, _MOST_BITS)
     return bool(
         session.one(f"SELECT count(*) - bit_count(bitstring_agg(({number} % {bits})::BIGINT, 0, {bits})) FROM {source}")
     )
@@ -84,7 +87,7 @@ class Router:
         """Route the rows to new profiles, each numbered by the first row with its key."""
         prefix = len(self._commit.writer.system)
         number = f"TRY_CAST({f'{key}[{prefix + 1}:]' if prefix else key} AS UBIGINT)"
-        repeated = rows if may_repeat(self._session, rows, number) else f"(FROM {rows} LIMIT 0)"
+        repeated = rows if may_repeat(self._session, rows, number, self._rows.view) else f"(FROM {rows} LIMIT 0)"
         self._session.run(f"""
             INSERT INTO routes SELECT row, {self._rows.highest} + coalesce(first_row, row), writer, false, false
             FROM {rows}

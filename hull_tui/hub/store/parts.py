@@ -21,6 +21,7 @@ class ColumnChange:
     value: str
     only_new: bool = False  # it concerns no stored profile
     given: str = "true"  # whether the incoming row says anything of the column; empty if nobody has claims on it
+    is_copy: bool = False  # a new profile just takes the incoming value
 
 
 def value_change(commit: Commit, column: str, overwrite: bool = True, given: str = "") -> ColumnChange:
@@ -30,10 +31,10 @@ def value_change(commit: Commit, column: str, overwrite: bool = True, given: str
     """
     new, old = f"new.{column}", f"old.{column}"
     if not overwrite:
-        return ColumnChange(f"({new} IS NOT NULL AND {old} IS NULL)", new, given=f"{new} IS NOT NULL")
+        return ColumnChange(f"({new} IS NOT NULL AND {old} IS NULL)", new, given=f"{new} IS NOT NULL", is_copy=True)
     outranks = "true" if column == "anonymous_ids" else commit.may_replace(old)
     may = f"{given} AND {outranks}" if given else f"({new} IS NOT NULL AND {outranks}) OR {commit.wrote(old)}"
-    return ColumnChange(f"({new} IS DISTINCT FROM {old} AND ({may}))", new, given=given or "true")
+    return ColumnChange(f"({new} IS DISTINCT FROM {old} AND ({may}))", new, given=given or "true", is_copy=not given)
 
 
 def slices_of(rows: int, last: int = 0) -> list[str]:
@@ -128,7 +129,10 @@ def _cells(commit: Commit, column: str, change: ColumnChange) -> list[str]:
 
 
 def _new_row(commit: Commit, part: Part, changes: dict[str, ColumnChange]) -> str:
-    row = ["new.hull_id", *(cell for column, change in changes.items() for cell in _cells(commit, column, change))]
+    row = ["new.hull_id"]
+    for column, change in changes.items():
+        copied = [f"new.{column}", f"CASE WHEN new.{column} IS NOT NULL THEN {commit.stamp}::BIGINT END AS {column}_stamp"]
+        row += copied if change.is_copy else _cells(commit, column, change)
     if not part.number:
         row += [f"{commit.seq} AS created_seq", f"{commit.now} AS created_at", commit.profile_changed]
     return ", ".join(row)

@@ -226,6 +226,7 @@ def create(session: Session) -> None:
         plain = dict.fromkeys(_IDENTIFIERS, "VARCHAR USING COMPRESSION uncompressed")
         fields = ", ".join(f"{name} {sql}, {name}_stamp {STAMP}" for name, sql in (entity.fields | plain).items())
         session.define(f"""CREATE TABLE {entity.table} (
-            hull_id BIGINT, created_seq BIGINT, changed_seq BIGINT, created_at TIMESTAMPTZ, updated_at TIMESTAMPTZ,
+            hull_id BIGINT, created_seq {STAMP}, changed_seq {STAMP},
+            created_at TIMESTAMPTZ USING COMPRESSION rle, updated_at TIMESTAMPTZ USING COMPRESSION rle,
             segments VARCHAR, {fields}, {", ".join(f"{name} VARCHAR" for name in LIST_COLUMNS)})""")
         create_view(session, entity)

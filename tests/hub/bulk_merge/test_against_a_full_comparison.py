@@ -1,6 +1,7 @@
 """Two hubs take the same random steps, and only one skips unchanged rows. They must hold and report the same."""
 
 import os
+from collections import Counter
 from contextlib import ExitStack, closing
 from random import Random
 
@@ -9,21 +10,23 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources import row_filter
 from hull_tui.errors import UsageError
+from hull_tui.hub.identity import router
 from hull_tui.hub.store import schema
 from tests.connectors.sources.firehose.sender import SECRET, item
 from tests.connectors.sources.firehose.site import Site
 from tests.driver import Driver, values
 
 SEEDS = range(*map(int, os.environ.get("HULL_TEST_SEEDS", "2").split()))
-PEOPLE = 9
+# Each town has identifiers of its own, so that one step tries many cases. # stands for its number.
+TOWNS, PEOPLE = 40, 5
 CHOICES = {
-    "external_id": [*(f"u{n}" for n in range(PEOPLE)), None],
-    "email": [*(f"p{n}@x.example" for n in range(PEOPLE + 3)), None, "none@none.com"],
-    "anonymous_id": ["k1", "k2", "k3", *[None] * 6],
-    "account_id": ["u1", "u2", "u3", None],
-    "domain": ["a.example", "b.example", "c.example", "d.example", None],
+    "external_id": [*(f"u{n}-#" for n in range(PEOPLE + 1)), None],
+    "email": [*(f"p{n}-#@x.example" for n in range(PEOPLE + 2)), None, "none@none.com"],
+    "anonymous_id": ["k1-#", "k2-#", "k3-#", *[None] * 4],
+    "account_id": ["u1-#", "u2-#", "u3-#", None],
+    "domain": ["a#.example", "b#.example", "c#.example", "d#.example", None],
     "plan": ["free", "team", None],
-    "seats": [*[1, 2, None] * 6, 2.5],
+    "seats": [1, 2, None],
     "hull_deleted": [1, *[0] * 5],
 }
 IDENTIFIERS = ["external_id email"] * 4 + [
@@ -35,6 +38,10 @@ IDENTIFIERS = ["external_id email"] * 4 + [
 UNSTABLE = "lambda name: name NOT IN ('created_at', 'updated_at', 'step')"
 
 
+def in_town(town, row):
+    return {name: value.replace("#", str(town)) if isinstance(value, str) else value for name, value in row.items()}
+
+
 class Table:
     """A source's rows, which change a little at a time, and its importer's settings."""
 
@@ -43,7 +50,7 @@ class Table:
         self.names = (random.choice(IDENTIFIERS) if entity == "users" else "external_id domain").split()
         others = ["plan", "seats", "hull_deleted", *["account_id"] * (entity == "users")]
         self.names += random.sample(others, random.randint(1, 3))
-        self.rows = [self.row_of(number) for number in random.sample(range(PEOPLE), PEOPLE - 2)]
+        self.towns = [list(map(self.row_of, random.sample(range(PEOPLE), PEOPLE - 2))) for _ in range(TOWNS)]
         self.settings = {"id_prefix": prefix} | self.some_settings()
 
     def some_settings(self):
@@ -63,36 +70,41 @@ class Table:
 
     def change(self):
         random = self.random
-        for change in random.choices(["cell"] * 4 + ["add", "remove", "order"], k=random.choice([0, 0, 1, 1, 2])):
-            if change == "cell":
-                random.choice(self.rows)[name] = random.choice(CHOICES[name := random.choice(self.names)])
-            elif change == "add":
-                self.rows.append(self.row_of(random.randrange(PEOPLE)))
-            elif change == "remove" and len(self.rows) > 2:
-                self.rows.remove(random.choice(self.rows))
+        for rows in random.choices(self.towns, k=TOWNS // 2):
+            change = random.choice(["cell"] * 4 + ["add", "remove", "order"])
+            if change == "add" or not rows:
+                rows.append(self.row_of(random.randrange(PEOPLE)))
+            elif change == "cell":
+                random.choice(rows)[name] = random.choice(CHOICES[name := random.choice(self.names)])
+            elif change == "remove":
+                rows.remove(random.choice(rows))
             else:
-                random.shuffle(self.rows)
+                random.shuffle(rows)
         if random.random() < 0.03:
             self.settings |= self.some_settings()
+        if random.random() < 0.03 and "seats" in self.names:
+            self.towns[0].append(self.row_of(0) | {"seats": random.choice([2.5, "many"])})
 
     def sync(self, space, **options):
-        sql = values(" ".join(self.names), *(row.values() for row in self.rows))
-        return space.attempt(self.entity, sql, self.name, **self.settings, **options)
+        rows = [in_town(town, row).values() for town, rows in enumerate(self.towns) for row in rows]
+        return space.attempt(self.entity, values(" ".join(self.names), *rows), self.name, **self.settings, **options)
+
+
+def random_item(random, town):
+    user = {name: random.choice(CHOICES[name][:3]) for name in random.sample(list(CHOICES)[:3], random.randint(1, 2))}
+    verb = random.choice(["traits", "traits", "alias", "unalias"])
+    name = random.choice(["plan", "seats"] if verb == "traits" else ["anonymous_id"])
+    return item(verb, in_town(town, {name: random.choice(CHOICES[name][:3])}), in_town(town, user))
 
 
 def random_step(random, tables, space, runs):
     """What to do to a hub, given its Firehose."""
-    kind = random.choice(["sync"] * 36 + ["send"] * 4 + ["merge", "split", "undo", "erase", "unblock", "drop"])
+    kind = random.choice(["sync"] * 48 + ["send"] * 5 + ["merge", "split", "undo", "erase", "unblock", "drop"])
     people = space.rows("SELECT hull_id, hull_external_ids FROM users ORDER BY 1")
     joined = [(hull_id, key) for hull_id, ids in people if len(ids) > 1 for key in ids]
     if kind == "send":
-        user = {
-            name: random.choice(CHOICES[name][:3]) for name in random.sample(list(CHOICES)[:3], random.randint(1, 2))
-        }
-        verb = random.choice(["traits", "traits", "alias", "unalias"])
-        name = random.choice(["plan", "seats"] if verb == "traits" else ["anonymous_id"])
-        sent = item(verb, {name: random.choice(CHOICES[name][:3])}, user)
-        return lambda site: site.send(sent)
+        items = [random_item(random, town) for town in range(0, TOWNS, 2)]
+        return lambda site: site.send(*items)
     if kind == "merge" and len(people) > 1:
         (first, _), (second, _) = random.sample(people, 2)
         return lambda site: site.space.workspace.repairs.merge("users", first, second, Cancel())
@@ -103,39 +115,41 @@ def random_step(random, tables, space, runs):
         run = random.choice(runs[-3:])
         return lambda site: site.space.workspace.undo(run, Cancel())
     if kind == "erase" and people:
-        hull_id, _ = random.choice(people)
+        hull_id, _ = random.choice(people[:3])
         return lambda site: site.space.workspace.removals.erase(hull_id, Cancel()) and None
     if kind == "unblock":
-        key = random.choice(CHOICES["email"][:PEOPLE])
+        key = f"p{random.randrange(PEOPLE)}-0@x.example"
         return lambda site: site.space.workspace.removals.unblock(key, Cancel()) and None
     if kind == "drop":
         return lambda site: site.space.workspace.removals.drop_attribute("users", "plan", Cancel()) and None
-    table, dry = random.choice(tables), random.random() < 0.05
+    table, dry, force = random.choice(tables), random.random() < 0.05, random.random() < 0.8
     table.change()
-    return lambda site: table.sync(site.space, dry=dry)
+    return lambda site: table.sync(site.space, dry=dry, force=force)
 
 
 def result_of(step, site, session, runs):
     try:
         run = step(site)
     except UsageError as error:
-        return str(error)
+        return Counter([str(error)])
     runs += [run.id] if run else []
     parts = session.column(
         "SELECT table_name FROM duckdb_tables() WHERE regexp_matches(table_name, '^(users|accounts)_\\d')"
     )
     stored = {
         table: session.column(f"SELECT t::VARCHAR FROM (SELECT COLUMNS({UNSTABLE}) FROM store.{table}) t ORDER BY 1")
-        for table in [*parts, "claims", "tombstones", "attributes"]
+        for table in [*parts, "claims", "history", "tombstones", "attributes"]
     }
-    history = f"SELECT COLUMNS({UNSTABLE}) FROM store.history WHERE field != 'created_at' ORDER BY ALL"
-    return stored | {"history": session.run(history), "run": run and (run.status, run.counts, run.error)}
+    stored["history"] = [row for row in stored["history"] if "created_at" not in row]
+    stored["run"] = [str(run and (run.status, run.counts, run.error))]
+    return Counter(f"{table} {row}" for table, rows in stored.items() for row in rows)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_skipping_changes_neither_results_nor_counts(tmp_path, seed, monkeypatch, skips):
     monkeypatch.setenv("SITE_SECRET", SECRET)
     monkeypatch.setattr(schema, "ATTRIBUTES_IN_A_PART", 1)  # so that a second table takes part
+    monkeypatch.setattr(router, "MOST_PEOPLE_PER_ANONYMOUS_ID", 2)
     random, hubs, runs = Random(seed), [], []
     prefixes = {"app": "", "crm": "crm:", "desk": random.choice(["", "crm:", "desk:"])}
     tables = [Table(random, name, "users", prefix) for name, prefix in prefixes.items()][: random.randint(2, 3)]
@@ -148,10 +162,11 @@ def test_skipping_changes_neither_results_nor_counts(tmp_path, seed, monkeypatch
             stack.enter_context(closing(site.space.workspace))
             stack.enter_context(closing(site.journal))
             hubs.append((site, stack.enter_context(site.hub.session(Cancel()))))
-        for _ in range(30):
+        for _ in range(24):
             step = random_step(random, tables, hubs[0][0].space, runs)
             monkeypatch.setattr(row_filter, "FEWEST_ROWS", 0)
             skipping = result_of(step, *hubs[0], runs)
-            monkeypatch.setattr(row_filter, "FEWEST_ROWS", 1000)
-            assert skipping == result_of(step, *hubs[1], [])
-    assert any(skips)
+            monkeypatch.setattr(row_filter, "FEWEST_ROWS", 10_000)
+            comparing = result_of(step, *hubs[1], [])
+            assert skipping - comparing == comparing - skipping == Counter()
+    assert sum(skips) > TOWNS
