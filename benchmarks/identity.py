@@ -55,3 +55,7 @@ def second_system(source, results):
         results.add("the second system again", "hull", hull.timed("sync", "crm"))
         sample.change_one_percent(source)
         results.add("the first system again, 1% changed", "hull", hull.timed("sync", "people"))
+        # From here on each skips what neither has changed. They still disagree on every tenth city.
+        sample.change_one_percent(source)
+        results.add("the second system from then on", "hull", hull.timed("sync", "crm"))
+        results.add("the first system from then on, 1% changed", "hull", hull.timed("sync", "people"))

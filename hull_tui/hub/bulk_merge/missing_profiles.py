@@ -45,6 +45,8 @@ def find_leaving(commit: Commit, entity: Entity, coverage: Coverage) -> tuple[in
 
     def known_from(rows: str) -> str:
         """SQL for the absent profiles that the rows name. A row is known by its strongest identifier."""
+        if not session.any(rows):
+            return "(SELECT hull_id, writer FROM absent LIMIT 0)"
         keys = f"""SELECT if(external_id IS NOT NULL, 0, if(contact IS NOT NULL, 1, 2)) AS strength,
                           coalesce(external_id, contact, anonymous_id) AS value FROM {rows}"""
         strongest = "FROM absent QUALIFY strength = min(strength) OVER (PARTITION BY hull_id, writer)"

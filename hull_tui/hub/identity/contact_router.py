@@ -77,11 +77,13 @@ class ContactRouter(Router):
             )
         # Most new profiles have one row, and need no grouping.
         system = self._system if self._commit.writer.system else f"CASE WHEN {is_native} THEN '' END"
-        new = f"""(SELECT hull_id, row, contact, {system} AS systems FROM routes JOIN {rows.view} USING (row)
-                   WHERE hull_id > {rows.highest})"""
-        repeated = (
-            f"(SELECT DISTINCT hull_id FROM routes WHERE hull_id > {rows.highest} AND hull_id != {rows.highest} + row)"
-        )
+        own_id = f"{rows.highest} + row"
+        routed = f"routes JOIN {rows.view} USING (row) WHERE hull_id > {rows.highest}"
+        repeated = f"(SELECT DISTINCT hull_id FROM routes WHERE hull_id > {rows.highest} AND hull_id != {own_id})"
+        if not session.any(f"routes WHERE hull_id != {own_id}"):  # all are new, as when a system first joins
+            routed = f"(SELECT *, {own_id} AS hull_id FROM {rows.view} WHERE external_id IS NOT NULL)"
+            repeated = "(SELECT hull_id FROM routes LIMIT 0)"
+        new = f"(SELECT hull_id, row, contact, {system} AS systems FROM {routed})"
         session.view(
             "identified",
             f"""{stored} UNION ALL SELECT hull_id, contact, systems

@@ -84,10 +84,13 @@ def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
         taken = f"""CASE WHEN old.writer IN {commit.own_writers}
                         THEN {text_list(map(key_of, names))} ELSE {taken} END"""
     combined = repacked(f"list_concat(if(wins, {new}, {old}), {without(f'if(wins, {old}, {new})', 'taken')})")
+    # As when a query gains a column, which changes every event.
+    combined = f"CASE WHEN wins AND list_has_all({new}, {old}) THEN new.properties ELSE {combined} END"
     updated = rewrite_events(
         commit,
-        f"""SELECT * EXCLUDE (wins, taken, was) FROM (
-                SELECT wins, if(wins, {taken}, {keys_of(old)}) AS taken,
+        f"""SELECT * EXCLUDE (wins, grows, taken, was) FROM (
+                SELECT wins, wins AND strlen(new.properties) > strlen(old.properties) AS grows,
+                       if(wins, {taken}, {keys_of(old)}) AS taken,
                        (old.properties, old.timestamp, old.event_id, old.user_id) AS was, old.* EXCLUDE wins REPLACE (
                     {combined} AS properties, if(wins, new.timestamp, old.timestamp) AS timestamp,
                     coalesce(old.event_id, new.event_id) AS event_id, new.user_id AS user_id,
@@ -95,7 +98,7 @@ def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:
                     {commit.event_written})
                 FROM pairs JOIN sent_events new USING (row)
                 JOIN (SELECT *, {wins} AS wins FROM store.events old) old USING (hull_id) WHERE differs)
-            WHERE (properties, timestamp, event_id, user_id) IS DISTINCT FROM was""",
+            WHERE CASE WHEN grows THEN true ELSE (properties, timestamp, event_id, user_id) IS DISTINCT FROM was END""",
     )
     if updated:
         record_moves(commit)

@@ -23,6 +23,7 @@ FORMAT = 2
 ATTRIBUTES_IN_A_PART = 50
 FIRST_COMPUTED = 1_000_000  # computed attributes are numbered from here on, and so have parts of their own
 STAMP = "BIGINT USING COMPRESSION rle"  # stamps come in long runs, and naming the method spares trying the others
+_PLAIN_TEXT = "VARCHAR USING COMPRESSION uncompressed"
 
 # Neither can occur in JSON text or a segment's name, so lists of those split exactly.
 BETWEEN_ITEMS, AFTER_NAME = "chr(31)", "chr(30)"
@@ -223,10 +224,11 @@ def create(session: Session) -> None:
     session.define(_TABLES.replace("{erasure_key}", literal(secrets.token_hex(16))))
     for entity in ENTITIES.values():
         # Identifiers are all different, so compressing them costs much and saves little, and every import reads them.
-        plain = dict.fromkeys(_IDENTIFIERS, "VARCHAR USING COMPRESSION uncompressed")
+        plain = dict.fromkeys(_IDENTIFIERS, _PLAIN_TEXT)
         fields = ", ".join(f"{name} {sql}, {name}_stamp {STAMP}" for name, sql in (entity.fields | plain).items())
+        lists = ", ".join(f"{name} {_PLAIN_TEXT if name == 'other_ids' else 'VARCHAR'}" for name in LIST_COLUMNS)
         session.define(f"""CREATE TABLE {entity.table} (
             hull_id BIGINT, created_seq {STAMP}, changed_seq {STAMP},
             created_at TIMESTAMPTZ USING COMPRESSION rle, updated_at TIMESTAMPTZ USING COMPRESSION rle,
-            segments VARCHAR, {fields}, {", ".join(f"{name} VARCHAR" for name in LIST_COLUMNS)})""")
+            segments VARCHAR, {fields}, {lists})""")
         create_view(session, entity)

@@ -124,6 +124,7 @@ def test_a_backup_has_the_digests_of_its_own_time(space, skips, tmp_path):
     changed = [*PEOPLE[:5], ["u5", "p5@x.example", "team"]]
     load(space, changed)
     restored = Driver(tmp_path / "restored")
+    restored.workspace.settings.set_active("app", True)
 
     assert load(restored, changed) == {"updated": 1, "unchanged": 5}
     assert skips == [5, 5]
