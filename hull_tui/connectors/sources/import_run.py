@@ -69,7 +69,7 @@ def _read(job: Job, source: Source, cleaner: Cleaner, folder: Path, last: Bookma
         check_columns(source.entity, names)
         on_rows(0)
         digests = source.entity in ENTITIES
-        is_alike = sorted(map(clean_name, names)) == last.get("columns")
+        is_alike = sorted(map(clean_name, names)) == last.get("columns") and not request.everything
         cleaner.begin(digests, defers=digests and is_alike and last.get("mostly_unchanged", False))
 
     secret = secret_of(job.journal, job.run.connector, source, job.cancel)

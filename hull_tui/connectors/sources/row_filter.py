@@ -20,8 +20,6 @@ from hull_tui.spool import Spool
 FEWEST_ROWS = 20_000  # comparing fewer takes no longer than skipping them
 MOST_PASSING = 0.5  # likewise for a greater share of the rows
 
-_RULES = 1  # raise it when the merge comes to treat an unchanged row otherwise
-
 
 class RowFilter:
     def __init__(
@@ -88,9 +86,12 @@ class RowFilter:
 
     def _basis(self) -> str:
         """A hash of all that decides what a row does, besides the row and the profiles."""
+        from importlib.metadata import version
+
         import duckdb
 
         writers = self._session.run("SELECT id, retired FROM store.writers ORDER BY id")
         types = [(each.name, each.number, each.type.kind) for each in self._attributes()]
-        cleaning = cleaning_sql("rows", self._layout, self._rules), self._spool.columns, duckdb.__version__
-        return sha256(repr((_RULES, self._rules, self._settings, writers, types, cleaning)).encode()).hexdigest()
+        cleaning = cleaning_sql("rows", self._layout, self._rules), self._spool.columns
+        versions = version("hull-tui"), duckdb.__version__
+        return sha256(repr((versions, self._rules, self._settings, writers, types, cleaning)).encode()).hexdigest()

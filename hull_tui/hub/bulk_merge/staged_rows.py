@@ -15,7 +15,7 @@ from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.sql.values import MOST_DIGITS, TEXT, ValueType, as_text
 from hull_tui.hub.store.common_type import narrowest_type
 from hull_tui.hub.store.erased import is_blocked
-from hull_tui.hub.store.schema import ATTRIBUTES_IN_A_PART
+from hull_tui.hub.store.schema import ATTRIBUTES_IN_A_PART, ENTITIES
 from hull_tui.hub.store.session import Session
 from hull_tui.spool import Kind, Spool
 
@@ -42,8 +42,9 @@ class Staged:
 
 def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = False) -> Staged:
     """Make the views of a spool whose pieces are all cleaned. A `scratch` session has no hub behind it."""
-    # The merge writes one part at a time, a stamp beside each value. A preview reads all columns at once.
-    columns = len(spool.columns) if scratch else min(len(spool.columns), 2 * ATTRIBUTES_IN_A_PART)
+    columns = len(spool.columns)
+    if not scratch and rules.entity in ENTITIES:  # the merge writes one part at a time, a stamp beside each value
+        columns = min(columns, 2 * ATTRIBUTES_IN_A_PART)
     session.make_room(columns, max(piece.longest_row for piece in spool.pieces), spool.rows)
     layout, rows = SpoolLayout(spool.columns, rules.entity), cleaned_rows(spool)
     renamed, dated = layout.renamed, layout.dated

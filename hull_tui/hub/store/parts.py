@@ -131,7 +131,10 @@ def _cells(commit: Commit, column: str, change: ColumnChange) -> list[str]:
 def _new_row(commit: Commit, part: Part, changes: dict[str, ColumnChange]) -> str:
     row = ["new.hull_id"]
     for column, change in changes.items():
-        copied = [f"new.{column}", f"CASE WHEN new.{column} IS NOT NULL THEN {commit.stamp}::BIGINT END AS {column}_stamp"]
+        copied = [
+            f"new.{column}",
+            f"CASE WHEN new.{column} IS NOT NULL THEN {commit.stamp}::BIGINT END AS {column}_stamp",
+        ]
         row += copied if change.is_copy else _cells(commit, column, change)
     if not part.number:
         row += [f"{commit.seq} AS created_seq", f"{commit.now} AS created_at", commit.profile_changed]
