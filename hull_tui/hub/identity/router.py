@@ -14,6 +14,7 @@ from hull_tui.hub.store.lookup import identifiers_sql
 from hull_tui.hub.store.schema import items_of
 
 MOST_PEOPLE_PER_ANONYMOUS_ID = 20  # an anonymous id that more identified people share identifies none of them
+_FEW_IDS = 1000
 
 
 def resolve(commit: Commit, rows: RowsToRoute) -> None:
@@ -56,7 +57,7 @@ class _IdRouter(Router):
             return
         # The usual row repeats what its connector alone has said, and the stamps show that.
         writers = [f"{self._writer_behind(each)} AS {each}_writer" for each in ("external_id", "contact")]
-        known = identifiers_sql(self._entity, "external_id", f"contact AS present, {', '.join(writers)}")
+        known = self._stored_ids(rows, f"contact AS present, {', '.join(writers)}")
         same = "if(contact IS NULL, present IS NULL OR NOT clears, contact = present AND contact_writer = writer)"
         self._session.table(
             "matched",
@@ -67,6 +68,15 @@ class _IdRouter(Router):
         )
         self._add_matched("external_id")
         self._mark_duplicates()
+
+    def _stored_ids(self, rows: str, columns: str) -> str:
+        """SQL for the stored external ids that the rows may name, with more columns of their profiles."""
+        if self._session.one(f"SELECT count(*) FROM {self._rows.view}") > _FEW_IDS:
+            return identifiers_sql(self._entity, "external_id", columns)
+        # A scan by hull_id skips most blocks, and one by text reads them all.
+        every = identifiers_sql(self._entity, "external_id")
+        self._session.table("found_ids", f"FROM {every} SEMI JOIN {rows} USING (external_id)")
+        return f"(SELECT found_ids.*, {columns} FROM found_ids JOIN {self._entity.table} USING (hull_id))"
 
     def by_anonymous_id(self) -> None:
         view = self._rows.view
