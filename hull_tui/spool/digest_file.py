@@ -3,41 +3,31 @@
 Reading them from text would take DuckDB longer than it takes to make them.
 """
 
-import struct
 from pathlib import Path
 
 _MAGIC, DIGEST_BYTES = b"PAR1", 16
 _I32, _I64, _BINARY, _LIST, _STRUCT = 5, 6, 8, 9, 12  # the types of Thrift's compact protocol
-_INT64, _FIXED_LENGTH = 2, 7  # Parquet's types
+_FIXED_LENGTH = 7
 _PLAIN = _REQUIRED = _UNCOMPRESSED = _DATA_PAGE = 0
 
 _Value = tuple[int, bytes]  # its Thrift type and its bytes
 
 
-def write_digest_file(target: Path, first_row: int, digests: bytes) -> None:
-    """Write the columns `row`, which counts from `first_row`, and `digest`, a UUID."""
-    rows = len(digests) // DIGEST_BYTES
-    numbers = struct.pack(f"<{rows}q", *range(first_row, first_row + rows))
-    count, chunks = _integer(rows, _I64), []
-    with target.open("wb") as file:
-        file.write(_MAGIC)
-        for name, kind, values in ((b"row", _INT64, numbers), (b"digest", _FIXED_LENGTH, digests)):
-            page = _struct({1: _integer(rows), 2: _integer(_PLAIN), 3: _integer(_PLAIN), 4: _integer(_PLAIN)})
-            _, header = _struct({1: _integer(_DATA_PAGE), 2: _integer(len(values)), 3: _integer(len(values)), 5: page})
-            start, size = _integer(file.tell(), _I64), _integer(file.write(header) + file.write(values), _I64)
-            column = {1: _integer(kind), 2: _list(_integer(_PLAIN)), 3: _list(_text(name)), 4: _integer(_UNCOMPRESSED)}
-            chunks.append(_struct({2: start, 3: _struct(column | {5: count, 6: size, 7: size, 9: start})}))
-        required, uuid = _integer(_REQUIRED), _struct({14: _struct({})})
-        schema = _list(
-            _struct({4: _text(b"digests"), 5: _integer(len(chunks))}),
-            _struct({1: _integer(_INT64), 3: required, 4: _text(b"row")}),
-            _struct(
-                {1: _integer(_FIXED_LENGTH), 2: _integer(DIGEST_BYTES), 3: required, 4: _text(b"digest"), 10: uuid}
-            ),
-        )
-        group = _struct({1: _list(*chunks), 2: _integer(file.tell(), _I64), 3: count})
-        _, footer = _struct({1: _integer(1), 2: schema, 3: count, 4: _list(group)})
-        file.write(footer + struct.pack("<I", len(footer)) + _MAGIC)
+def write_digest_file(target: Path, digests: bytes) -> None:
+    """Write one column of UUIDs, `digest`. The numbers below are those of the fields in parquet.thrift."""
+    rows, size, plain = len(digests) // DIGEST_BYTES, _integer(len(digests)), _integer(_PLAIN)
+    page = _struct({1: _integer(rows), 2: plain, 3: plain, 4: plain})
+    _, header = _struct({1: _integer(_DATA_PAGE), 2: size, 3: size, 5: page})
+    count, start, total = (_integer(each, _I64) for each in (rows, len(_MAGIC), len(header) + len(digests)))
+    kind, name, uuid = _integer(_FIXED_LENGTH), _text(b"digest"), _struct({14: _struct({})})
+    column = {1: kind, 2: _list(plain), 3: _list(name), 4: _integer(_UNCOMPRESSED), 5: count, 6: total, 7: total}
+    group = _struct({1: _list(_struct({2: start, 3: _struct(column | {9: start})})), 2: total, 3: count})
+    schema = _list(
+        _struct({4: _text(b"digests"), 5: _integer(1)}),
+        _struct({1: kind, 2: _integer(DIGEST_BYTES), 3: _integer(_REQUIRED), 4: name, 10: uuid}),
+    )
+    _, footer = _struct({1: _integer(1), 2: schema, 3: count, 4: _list(group)})
+    target.write_bytes(b"".join([_MAGIC, header, digests, footer, len(footer).to_bytes(4, "little"), _MAGIC]))
 
 
 def _integer(number: int, kind: int = _I32) -> _Value:
@@ -57,7 +47,6 @@ def _list(*items: _Value) -> _Value:
 
 
 def _struct(fields: dict[int, _Value]) -> _Value:
-    """The fields are by their numbers in parquet.thrift, in order."""
     spelled, before = b"", 0
     for number, (kind, value) in fields.items():
         spelled += bytes([number - before << 4 | kind]) + value

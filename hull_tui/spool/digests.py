@@ -20,14 +20,14 @@ _ROW = re.compile(rb'[^"\n]*+(?:"[^"]*+"[^"\n]*+)*+\n')
 
 
 def digest_rows(piece: Piece, target: Path, starts: "array[int] | None" = None) -> None:
-    """Write each row's number and digest to a Parquet file. `starts` is filled for `numbered_rows`."""
+    """Write each row's digest to a Parquet file. `starts` is filled for `numbered_rows`."""
     with piece.path.open("rb", buffering=_BLOCK_BYTES) as file:
         # A few lines at a time stay in the processor's cache.
         digests = _digested(iter(lambda: file.readlines(_BLOCK_BYTES), []), starts)
     if len(digests) != piece.rows * DIGEST_BYTES:  # some values have line breaks
         digests = _digested([_ROW.findall(piece.path.read_bytes())], starts)
     assert len(digests) == piece.rows * DIGEST_BYTES
-    write_digest_file(target, piece.rows_before + 1, digests)
+    write_digest_file(target, digests)
 
 
 def _digested(blocks: Iterable[list[bytes]], starts: "array[int] | None") -> bytes:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub
-from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file, parquet_rows
+from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file
 from hull_tui.hub.bulk_merge.digested_pieces import digest_file, digest_selected, picked
 from hull_tui.hub.store.session import THREADS
 from hull_tui.spool import Column, Piece, Spool
@@ -74,11 +74,6 @@ class Cleaner:
         pieces = list(picked(spool, self._starts, numbers))
         list(self._workers.map(lambda piece: self._clean(piece, spool.columns), pieces))
         return replace(spool, pieces=pieces)
-
-    def row_digests(self, spool: Spool) -> str:
-        """SQL for the row and digest of all rows."""
-        files = [digest_file(each) if digest_file(each).exists() else cleaned_file(each) for each in spool.pieces]
-        return f"SELECT row, digest {parquet_rows(files)}"
 
     def _start_duckdb(self) -> None:
         with self._hub.scratch(self._cancel):

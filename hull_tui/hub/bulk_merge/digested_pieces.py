@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from uuid import uuid4
 
-from hull_tui.hub.bulk_merge.clean_pieces import digest_sql, parquet_rows, rows_of, write_parquet
+from hull_tui.hub.bulk_merge.clean_pieces import cleaned_file, digest_sql, parquet_rows, rows_of, write_parquet
 from hull_tui.hub.sql.literals import unnested
 from hull_tui.hub.store.session import Session
 from hull_tui.spool import PIECE_ROWS, Column, Piece, Spool
@@ -23,6 +23,18 @@ def digest_selected(session: Session, piece: Piece, columns: list[Column]) -> No
     session.make_room(len(columns), piece.longest_row)
     select = f"SELECT *, {digest_sql(len(columns))} AS digest FROM {rows_of(piece, len(columns))}"
     write_parquet(session, select, digest_file(piece), piece, len(columns))
+
+
+def row_digests(spool: Spool) -> str:
+    """SQL for `row` and `digest` of all rows. A piece with a `select` may have been digested as it was cleaned."""
+    selects = []
+    if texts := [each for each in spool.pieces if not each.select]:
+        row = f"{[each.rows_before + 1 for each in texts]}[file_index::BIGINT + 1] + file_row_number"
+        selects.append(f"SELECT {row} AS row, digest {parquet_rows(list(map(digest_file, texts)))}")
+    if others := [each for each in spool.pieces if each.select]:
+        files = [digest_file(each) if digest_file(each).exists() else cleaned_file(each) for each in others]
+        selects.append(f"SELECT row, digest {parquet_rows(files)}")
+    return " UNION ALL ".join(selects)
 
 
 def picked(spool: Spool, starts: Mapping[Piece, "array[int]"], numbers: list[int]) -> Iterator[Piece]:

@@ -13,7 +13,7 @@ CREATE TABLE store.digest_sets (
     basis VARCHAR  -- a hash of all besides a row and its profile that decides what the row does
 );
 CREATE TABLE store.digests (  -- at least one for each profile that the importer supplies
-    writer INTEGER, hull_id BIGINT,
+    writer INTEGER USING COMPRESSION rle, hull_id BIGINT,
     digest UUID USING COMPRESSION uncompressed,  -- NULL if the profile is not to be skipped, or has no row
     account BIGINT  -- that the row links to
 )"""
