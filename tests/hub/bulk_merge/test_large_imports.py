@@ -2,7 +2,7 @@
 
 import pytest
 
-from hull_tui.connectors.sources import import_run
+from hull_tui.connectors.sources import row_filter
 from hull_tui.hub.store import parts
 from hull_tui.spool import writer
 from tests.databases.relay import relay
@@ -65,14 +65,14 @@ def test_a_byte_order_mark_that_starts_a_piece_stays_in_its_value(pg_space):
 
 
 def test_pieces_from_before_a_lost_connection_take_no_room(pg_space, monkeypatch):
-    stage, strays = import_run.stage, []
+    stage, strays = row_filter.stage, []
 
     def looking_first(session, spool, rules):
         wanted = {piece.path.stem for piece in spool.pieces}
         strays.extend(file for file in spool.pieces[0].path.parent.glob("*.*") if file.stem not in wanted)
         return stage(session, spool, rules)
 
-    monkeypatch.setattr(import_run, "stage", looking_first)
+    monkeypatch.setattr(row_filter, "stage", looking_first)
     pause = "pg_sleep((g % 1000 = 0)::int * 0.1)::text"
     query = f"SELECT g AS external_id, md5(g::text) || {pause} AS v FROM generate_series(1, 6000) g"
     with relay(pg_space.database["port"], cut_after=[200_000, 0]) as network:
