@@ -44,7 +44,7 @@ def erase_traces(commit: Commit, hull_ids: list[int], identifiers: list[str]) ->
             quoting = f"{column} IS NOT NULL AND ({is_theirs} OR {quotes_them(f'{column}::VARCHAR')})"
             if each.type.kind in (Kind.TEXT, Kind.JSON) and session.any(f"{table} WHERE {quoting}"):
                 part = next(part for part in parts_of(entity, attributes) if part.has(column))
-                cleared = f"NULL AS {column}, {commit.stamp} AS {column}_stamp"
+                cleared = f"NULL::{each.type.sql} AS {column}, {commit.stamp} AS {column}_stamp"
                 history.rewrite(commit, part, f"SELECT * REPLACE ({cleared}) FROM {table} WHERE {quoting}")
                 session.run(f"""UPDATE {entity.table} SET changed_seq = {commit.seq}
                                 WHERE hull_id IN (SELECT hull_id FROM replacements)""")

@@ -25,14 +25,15 @@ from hull_tui.spool import Kind
 
 Importers = Mapping[tuple[str, int], tuple[str, str]]  # the entity and id prefix of each revision, by name and number
 
+# A default is a plain constant, since DuckDB 1.5 would write any other, and could then not alter that table again.
 _NEW_COLUMNS = {
     "store.writers": (
         *("entity VARCHAR DEFAULT ''", "duplicate INTEGER DEFAULT 0", "system VARCHAR DEFAULT ''"),
-        *(f"priority INTEGER DEFAULT {LOWEST_PRIORITY}", "apart BOOLEAN DEFAULT false"),
-        "retired BOOLEAN DEFAULT false",
+        *(f"priority INTEGER DEFAULT {LOWEST_PRIORITY}", "apart BOOLEAN DEFAULT 'false'"),
+        "retired BOOLEAN DEFAULT 'false'",
     ),
     "store.derived": (
-        *("uncast BIGINT DEFAULT 0", "stage VARCHAR DEFAULT ''", "is_segment BOOLEAN DEFAULT true"),
+        *("uncast BIGINT DEFAULT 0", "stage VARCHAR DEFAULT ''", "is_segment BOOLEAN DEFAULT 'true'"),
         *("outputs VARCHAR DEFAULT '[]'", "cause VARCHAR DEFAULT ''"),
     ),
     "store.attributes": ("computed_by VARCHAR DEFAULT ''",),

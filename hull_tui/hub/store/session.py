@@ -31,7 +31,6 @@ _UNLOCKED = [
     "memory_limit",
     "enable_progress_bar",
     "preserve_insertion_order",
-    "current_transaction_invalidation_policy",  # DuckDB 1.5 sets it by itself, to add a column with a default
     "schema",  # for USE
     "search_path",
 ]

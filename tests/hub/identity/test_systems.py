@@ -156,7 +156,7 @@ def test_placeholders_join_nobody_and_are_counted(space):
     run = send(space, "crm", *rows, columns="external_id email anonymous_id")
     assert [run.counts[name] for name in ("created", "rejected", "placeholders")] == [7, 1, 8]
     assert space.rows(
-        "SELECT external_id, email, anonymous_ids FROM users WHERE email IS NULL OR external_id IS NOT NULL"
+        "SELECT external_id, email, anonymous_ids FROM users WHERE email IS NULL OR external_id IS NOT NULL ORDER BY 1"
     ) == [("crm:0", None, []), ("crm:1", None, [])]
 
 
