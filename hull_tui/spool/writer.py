@@ -70,7 +70,8 @@ class SpoolWriter:
             self.truncated = True
             rows = rows[: self.limit - self.rows]
         while rows:
-            if self._piece_bytes >= (_MOST_PIECE_BYTES if self._piece_rows % PIECE_ROWS else PIECE_BYTES):
+            enough = PIECE_BYTES * (2 if len(self._pieces) > 1 else 1)  # the first are small, so that work starts soon
+            if self._piece_bytes >= (_MOST_PIECE_BYTES if self._piece_rows % PIECE_ROWS else enough):
                 self._on_piece(self._end_piece(), self._columns_so_far())
                 self._file = self._new_file()
                 self._piece_bytes = self._piece_rows = self._longest_block = 0

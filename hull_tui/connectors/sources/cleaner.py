@@ -9,7 +9,7 @@ from dataclasses import replace
 from hull_tui.cancel import Cancel
 from hull_tui.hub import Hub
 from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file
-from hull_tui.hub.bulk_merge.digested_pieces import digest_file, digest_selected, picked
+from hull_tui.hub.bulk_merge.digested_pieces import digest_file, digest_selected, picked, row_digests
 from hull_tui.hub.store.session import THREADS
 from hull_tui.spool import Column, Piece, Spool
 from hull_tui.spool.digests import digest_rows
@@ -30,6 +30,7 @@ class Cleaner:
         self._cancel = cancel
         self._workers = ThreadPoolExecutor(THREADS, "hull-cleaner", _lower_priority)
         self._begun: dict[Piece, tuple[list[Column] | None, Future[None]]] = {}  # with the columns that it cleans
+        self._ending: Future[None] | None = None
         self._starts: dict[Piece, array[int]] = {}
 
     def close(self) -> None:
@@ -60,8 +61,15 @@ class Cleaner:
                 self.add(piece, spool.columns)
         for piece in spool.pieces:
             self._begun[piece][1].result()
-            if not self.defers:
-                piece.path.unlink()
+        if not self.defers:
+            # Reading and cleaning keep all cores busy, and the start of the merge does not.
+            self._ending = self._workers.submit(self._digest_and_delete, spool)
+
+    def row_digests(self, spool: Spool) -> str:
+        """SQL for `row` and `digest` of all rows, once they are there."""
+        if self._ending:
+            self._ending.result()
+        return row_digests(spool)
 
     def catch_up(self, spool: Spool) -> None:
         """Clean all that was deferred."""
@@ -86,9 +94,16 @@ class Cleaner:
         else:
             digest_rows(piece, digest_file(piece), self._starts.setdefault(piece, array("Q")))
 
+    def _digest_and_delete(self, spool: Spool) -> None:
+        for piece in spool.pieces:
+            self._cancel.check()
+            if self._lacks_digests(piece) and not piece.select:
+                digest_rows(piece, digest_file(piece))
+            piece.path.unlink()
+
     def _clean(self, piece: Piece, columns: list[Column]) -> None:
-        lacks_digests = self.digests and not (piece.is_numbered or digest_file(piece).exists())
-        if lacks_digests and not piece.select:
-            digest_rows(piece, digest_file(piece))
         with self._hub.scratch(self._cancel) as session:
-            clean(session, piece, columns, self._rules, lacks_digests and bool(piece.select))
+            clean(session, piece, columns, self._rules, bool(piece.select) and self._lacks_digests(piece))
+
+    def _lacks_digests(self, piece: Piece) -> bool:
+        return self.digests and not (piece.is_numbered or digest_file(piece).exists())

@@ -7,7 +7,6 @@ from hashlib import sha256
 from hull_tui.connectors.sources.cleaner import Cleaner
 from hull_tui.hub.bulk_merge import unchanged_rows
 from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, SpoolLayout, cleaned_rows, cleaning_sql
-from hull_tui.hub.bulk_merge.digested_pieces import row_digests
 from hull_tui.hub.bulk_merge.staged_rows import Staged, stage
 from hull_tui.hub.bulk_merge.unchanged_rows import AllRowsNeededError, StoredDigests
 from hull_tui.hub.identity.routes import RowsToRoute
@@ -47,7 +46,7 @@ class RowFilter:
         if not self._cleaner.defers:
             raise AllRowsNeededError
         spool, most = self._spool, int(self._spool.rows * MOST_PASSING)
-        self._first_basis, read = self._basis(), row_digests(spool)
+        self._first_basis, read = self._basis(), self._cleaner.row_digests(spool)
         if not (
             stored := unchanged_rows.stored_digests(self._session, ENTITIES[self._rules.entity], self._first_basis)
         ):
@@ -77,7 +76,7 @@ class RowFilter:
         basis = self._basis()
         if self.stored and basis != self._first_basis:  # a type has widened, which bears on every row
             raise AllRowsNeededError
-        read = "FROM passing_rows" if self.stored else row_digests(self._spool)
+        read = "FROM passing_rows" if self.stored else self._cleaner.row_digests(self._spool)
         odd = unchanged_rows.record(commit, rows, staged, read, basis, bool(self.stored))
         return odd + changed + staged.refused + staged.deleted <= self._spool.rows * MOST_PASSING
 
