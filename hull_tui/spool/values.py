@@ -4,10 +4,11 @@ import json
 import math
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import compress, count
+from functools import partial
+from itertools import chain, compress, count, groupby, repeat
 from operator import ne
 from types import NoneType
 from typing import Any
@@ -44,23 +45,36 @@ def shortened(singles: Sequence[float | None]) -> list[float | None]:
     return [value and float(next(texts)) for value in singles]
 
 
-def _as_text(value: object) -> str:
-    return quoted(str(value))
-
-
 def _positional(value: float) -> str:
     return format(Decimal(repr(value)), "f")
 
 
-_SPELLINGS: dict[type, Callable[[Any], str]] = {
-    str: quoted,
-    int: str,
-    bool: lambda value: "t" if value else "f",
-    float: double_text,
-    Decimal: lambda value: format(value, "f"),
-    bytes: lambda value: value.hex() or '""',
-    date: str,
-    datetime: str,
+_Spell = Callable[[Sequence[Any]], Iterable[str]]
+
+
+def _texts(values: Sequence[str]) -> Iterable[str]:
+    return map(quoted, values) if '"' in "".join(values) else [f'"{value}"' for value in values]
+
+
+def _as_texts(values: Sequence[object]) -> Iterable[str]:
+    return _texts(list(map(str, values)))
+
+
+def _decimals(values: Sequence[Decimal]) -> Iterable[str]:
+    texts = list(map(str, values))
+    return map(format, values, repeat("f")) if "E" in "".join(texts).upper() else texts
+
+
+# Each spells many values of its type, so that C does the loop where it can.
+_SPELLINGS: dict[type, _Spell] = {
+    str: _texts,
+    int: partial(map, repr),
+    bool: partial(map, "ft".__getitem__),
+    float: partial(map, double_text),
+    Decimal: _decimals,
+    bytes: lambda values: [value.hex() or '""' for value in values],
+    date: partial(map, date.isoformat),
+    datetime: lambda values: map(datetime.isoformat, values, repeat(" ")),
 }
 _KINDS: dict[type, Kind] = {
     int: Kind.INTEGER,
@@ -108,7 +122,7 @@ class ValueColumn:
         self._candidates = list(declared)
         self._types: set[type] = set()
         self._has_long_integers = False
-        self._spellings = {**_SPELLINGS, float: _positional} if Kind.DECIMAL in declared else _SPELLINGS
+        self._spellings = _SPELLINGS | ({float: partial(map, _positional)} if Kind.DECIMAL in declared else {})
 
     def spell(self, values: Sequence[Any]) -> list[str]:
         types = set(map(type, values))
@@ -118,12 +132,10 @@ class ValueColumn:
         self._candidates = [kind for kind in self._candidates if all(map(_FITS[kind], present))]
         if int in types and not self._has_long_integers:
             integers = present if len(types) == 1 else [value for value in present if type(value) is int]
-            self._has_long_integers = max(map(abs, integers)) > 2**53
-        spell = self._spellings.get(types.pop(), _as_text) if len(types) == 1 else self._spell_any
-        return ["" if value is None else spell(value) for value in values]
-
-    def _spell_any(self, value: object) -> str:
-        return self._spellings.get(type(value), _as_text)(value)
+            self._has_long_integers = max(max(integers), -min(integers)) > 2**53
+        runs = [(types.pop(), present)] if len(types) == 1 else [(key, [*run]) for key, run in groupby(present, type)]
+        texts = chain.from_iterable(self._spellings.get(key, _as_texts)(run) for key, run in runs)
+        return list(texts) if present is values else ["" if value is None else next(texts) for value in values]
 
     @property
     def kind(self) -> Kind:

@@ -40,7 +40,7 @@ def read(database, query, password=None, *, since=SINCE, cancel=None, **options)
             on_warning=warnings.append,
             **options,
         )
-        rows = [row for piece in spool.pieces for row in _parse(piece.path.read_bytes().decode(), piece.longest_row)]
+        rows = [row for piece in spool.pieces for row in parse_csv(piece.path.read_bytes().decode(), piece.longest_row)]
     assert len(rows) == spool.rows
     assert all(len(row) == len(spool.columns) for row in rows)
     names, kinds = [column.name for column in spool.columns], [column.kind for column in spool.columns]
@@ -51,7 +51,7 @@ def greet(database, password=None, **changes):
     return check_connection(replace(database, **changes), password, Cancel())
 
 
-def _parse(text, longest_row):
+def parse_csv(text, longest_row):
     """Strictly, and unlike the csv module, with NULL apart from empty text."""
     rows, row, row_start, offset = [], [], 0, 0
     while offset < len(text):

@@ -55,6 +55,13 @@ def test_mysql(space, mysql):
     assert imported(space, mysql.settings, "SELECT * FROM t") == [(shown(*row[-2:]), None) for row in table]
 
 
+def test_mysql_text_that_goes_unquoted(space, mysql):
+    texts = ("a\0b", "\0", "  a ", " ", "#a", "\\", "\\N", "null", "\t", "'", "\ufeffa", "a\x1cb\x85")
+    rows = ", ".join(f"({number}, X'{text.encode().hex()}')" for number, text in enumerate(texts, 10))
+    mysql.sql(f"CREATE TABLE t (external_id INT, note TEXT); INSERT INTO t VALUES {rows}")
+    assert imported(space, mysql.settings, "SELECT * FROM t") == [texts]
+
+
 def test_sqlite(space, sqlite):
     tables.create_sqlite(sqlite, tables.SQLITE)
     columns = imported(space, {"type": "sqlite", "name": sqlite.database.name}, "SELECT * FROM t")

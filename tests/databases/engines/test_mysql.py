@@ -91,6 +91,10 @@ def test_both_mysql_protocols_agree_on_many_rows_with_gaps(mysql):
         "BIGINT": "CAST(seq AS SIGNED) * -7919",
         "DATE": "'0001-01-01' + INTERVAL seq * 997 DAY",
         **{f"DATETIME({scale})": "'1999-12-31' + INTERVAL seq * seq * 1234567 MICROSECOND" for scale in (0, 2, 6)},
+        "TIMESTAMP(3) NULL": "FROM_UNIXTIME(seq * 86400.5)",
+        "BIGINT UNSIGNED": "CAST(seq % 7 AS UNSIGNED) * 3000000000000000000",
+        "YEAR": "1901 + seq % 200",
+        "DECIMAL(9, 2)": "seq % 9 / 4",
         **{f"TIME({scale})": "SEC_TO_TIME(seq * 99.125 - 9000)" for scale in (0, 3, 6)},
         "TEXT": """REPEAT('"é,', seq % 100)""",
         "BLOB": "CHAR(seq % 256)",
@@ -101,6 +105,15 @@ def test_both_mysql_protocols_agree_on_many_rows_with_gaps(mysql):
     mysql.sql(f"CREATE TABLE t ({declared}); INSERT INTO t SELECT {values} FROM {mysql_series(3000)}")
     text, binary = (read(mysql.database, f"SELECT *, {one} FROM t").rows for one in ("1", "CAST(1 AS FLOAT)"))
     assert (len(binary), binary) == (3000, text)
+
+
+@in_both_protocols
+def test_mysql_keeps_dates_that_python_cannot_hold(mysql, extra):
+    days = ["0000-00-00", "0000-01-01", "2024-00-15", "2023-02-31", "9999-12-31"]
+    rows = ", ".join(f"('{day}', '{day} 01:02:03')" for day in days)
+    mysql.sql(f"SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE TABLE t (d DATE, t DATETIME); INSERT t VALUES {rows}")
+    result = read(mysql.database, f"SELECT d, t, {extra} FROM t")
+    assert result.rows == [(day, f"{day} 01:02:03", "1") for day in days]
 
 
 def test_mysql_doubles_keep_every_digit(mysql):

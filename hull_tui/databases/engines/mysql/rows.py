@@ -1,35 +1,33 @@
 """Turns MySQL's rows into the spool's CSV.
 
-In the text protocol a row is its values, each after its length. Overwriting those lengths with separators
-makes CSV without creating an object for each value. That protocol rounds a FLOAT to six digits, so a result
-that has one takes the slower binary protocol.
+The text protocol spells nearly every value as the spool does. But it rounds a FLOAT to six digits, so a result that
+has one takes the binary protocol, whose numbers and times have to be spelled here.
 """
 
+from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 
 from pymysql.constants import FIELD_TYPE as TYPE
 from pymysql.constants import FLAG
 
-from hull_tui.databases.engines.mysql.binary_rows import INTEGER_CODES, Decoder, Respell
-from hull_tui.databases.engines.mysql.wire import LENGTH_BYTES, NULL, Field, Wire
+from hull_tui.databases.engines.mysql import binary_times
+from hull_tui.databases.engines.mysql.wire import INTEGERS, Field, Wire
 from hull_tui.errors import QueryError
 from hull_tui.spool import Kind
+from hull_tui.spool.cells import Spell, as_csv, formatted, quoted_where_needed
+from hull_tui.spool.values import shortest_singles
 from hull_tui.spool.writer import SpoolWriter
 
 _BINARY_CHARSET = 63
 _ANY_SCALE = 31
 _KINDS = {
-    **dict.fromkeys([*INTEGER_CODES, TYPE.BIT], Kind.INTEGER),
+    **dict.fromkeys([*INTEGERS, TYPE.BIT], Kind.INTEGER),
     **dict.fromkeys([TYPE.DECIMAL, TYPE.NEWDECIMAL], Kind.DECIMAL),
     **dict.fromkeys([TYPE.FLOAT, TYPE.DOUBLE], Kind.FLOAT),
     **dict.fromkeys([TYPE.DATE, TYPE.NEWDATE], Kind.DATE),
     **dict.fromkeys([TYPE.DATETIME, TYPE.TIMESTAMP], Kind.TIMESTAMP),
     TYPE.JSON: Kind.JSON,
 }
-
-# UTF-8 never uses these bytes, nor NULL, so they can stand for separators until quotes have been doubled.
-_MARKS = b"\xc0\xc1\xf5\xf6\xf7\xf8\xf9\xfa"
 
 
 def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: SpoolWriter) -> None:
@@ -38,15 +36,11 @@ def copy(wire: Wire, sql: str, expected: list[Field], offset: str, writer: Spool
     fields = wire.start(sql, is_binary)
     for field, prepared in zip(fields, expected, strict=True):
         _check_bits(field, prepared, wire.is_mariadb)
-    columns = [_Column(field, offset) for field in fields]
+    columns = [_Column(field) for field in fields]
     writer.begin([field.name for field in expected], columns)
-    csv = _Csv(columns)
-    respellings = [column.respell for column in columns]
-    as_csv = partial(csv.of_binary_rows, Decoder(fields, respellings)) if is_binary else csv.of_text_rows
-    for rows in wire.rows():
-        writer.write(rows, as_csv)
-        if writer.truncated:
-            break
+    lines = partial(as_csv, [column.spelling(is_binary, offset.encode()) for column in columns])
+    while wire.is_running and not writer.truncated:
+        writer.write(wire.fetch(writer.batch), lines)
 
 
 def _check_bits(field: Field, prepared: Field, is_mariadb: bool) -> None:
@@ -67,81 +61,48 @@ def _is_rounded_as_text(field: Field) -> bool:
 
 
 class _Column:
-    """What goes before and after a column's values, and how to respell those that the spool spells otherwise."""
+    """A column's kind, which a large integer can widen, and how to spell its values."""
 
-    def __init__(self, field: Field, offset: str) -> None:
-        self.kind = _KINDS.get(field.type_code, Kind.TEXT)
-        self.before = self.after = b'"' if self.kind in (Kind.TEXT, Kind.JSON) else b""
-        self.respell: Respell | None = None
-        if field.type_code == TYPE.TIMESTAMP:
-            self.after = offset.encode()
-        elif field.type_code == TYPE.BIT and field.length == 1:
-            self.kind = Kind.BOOLEAN
-            self.respell = lambda bit: b"%d" % (bit[-1] & 1)  # as a byte or as a digit
-        elif field.type_code == TYPE.BIT:
-            self.respell = lambda bits: self._integer(int.from_bytes(bits))
-        elif self.kind == Kind.INTEGER and (field.flags & FLAG.ZEROFILL or _is_unsigned_64(field)):
-            self.respell = lambda digits: self._integer(int(digits))
-        elif self.kind == Kind.TEXT and field.charsetnr == _BINARY_CHARSET and field.type_code != TYPE.TIME:
-            self.respell = lambda data: data.hex().encode()
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        is_flag = field.type_code == TYPE.BIT and field.length == 1
+        self.kind = Kind.BOOLEAN if is_flag else _KINDS.get(field.type_code, Kind.TEXT)
 
-    def _integer(self, value: int) -> bytes:
-        if value >> 63 > 0:
+    def spelling(self, is_binary: bool, offset: bytes) -> Spell | None:
+        field = self._field
+        offset = offset if field.type_code == TYPE.TIMESTAMP else b""
+        if self.kind is Kind.BOOLEAN:
+            return lambda bits: [b"1" if bit[-1] & 1 else b"0" for bit in bits]  # as a byte or as a digit
+        if field.type_code == TYPE.BIT:
+            return lambda bits: self._unsigned(list(map(int.from_bytes, bits)))
+        if self.kind is Kind.INTEGER and (field.flags & FLAG.ZEROFILL or _is_unsigned_64(field)):
+            return lambda numbers: self._unsigned(list(map(int, numbers)))
+        if field.type_code == TYPE.TIME:
+            return partial(binary_times.durations, scale=field.scale) if is_binary else None
+        if self.kind is Kind.TEXT and field.charsetnr == _BINARY_CHARSET:
+            return lambda values: [value.hex().encode() or b'""' for value in values]
+        if self.kind in (Kind.TEXT, Kind.JSON):
+            return quoted_where_needed
+        if is_binary:
+            return self._binary_spelling(offset)
+        return partial(formatted, b"%b" + offset) if offset else None
+
+    def _binary_spelling(self, offset: bytes) -> Spell | None:
+        if self._field.type_code == TYPE.FLOAT:
+            return lambda singles: " ".join(shortest_singles(singles)).encode().split()
+        spellings: dict[Kind, Spell] = {
+            Kind.INTEGER: partial(formatted, b"%d"),
+            Kind.FLOAT: partial(formatted, b"%a"),
+            Kind.DATE: binary_times.dates,
+            Kind.TIMESTAMP: partial(binary_times.timestamps, scale=self._field.scale, offset=offset),
+        }
+        return spellings.get(self.kind)
+
+    def _unsigned(self, numbers: Sequence[int]) -> list[bytes]:
+        if max(numbers, default=0) >= 2**63:
             self.kind = Kind.DECIMAL
-        return b"%d" % value
+        return formatted(b"%d", numbers)
 
 
 def _is_unsigned_64(field: Field) -> bool:
     return field.type_code == TYPE.LONGLONG and bool(field.flags & FLAG.UNSIGNED)
-
-
-class _Csv:
-    """Makes CSV of rows. Before each value goes one byte, a mark, for all that parts it from the value before."""
-
-    def __init__(self, columns: list[_Column]) -> None:
-        self._line_end = columns[-1].after + b"\n"
-        gaps = [self._line_end + columns[0].before]
-        gaps += [left.after + b"," + right.before for left, right in pairwise(columns)]
-        self._marks = dict(zip({gap for gap in gaps if len(gap) > 1}, _MARKS, strict=False))
-        self._plan = [(self._marks.get(gap, gap[0]), each.respell) for gap, each in zip(gaps, columns, strict=True)]
-        self._template = b"".join(b"%c%%b" % mark for mark, _ in self._plan)
-        self._nulls = sorted({each.before + bytes([NULL]) + each.after for each in columns}, key=len, reverse=True)
-
-    def of_binary_rows(self, decoder: Decoder, rows: list[bytearray]) -> bytearray:
-        return self._unmarked(bytearray(self._template * len(rows) % tuple(decoder.cells(rows))))
-
-    def of_text_rows(self, rows: list[bytearray]) -> bytearray:
-        plan = self._plan
-        for row in rows:
-            at = 0
-            for mark, respell in plan:  # the hot loop
-                size = row[at]
-                row[at] = mark
-                if size < NULL and respell is None:
-                    at += size + 1
-                    continue
-                at += 1
-                if size == NULL:
-                    row.insert(at, NULL)
-                    at += 1
-                    continue
-                if size > NULL:
-                    length = slice(at, at + LENGTH_BYTES[size])
-                    size = int.from_bytes(row[length], "little")
-                    del row[length]
-                if respell:
-                    value = respell(row[at : at + size])
-                    row[at : at + size] = value
-                    size = len(value)
-                at += size
-        return self._unmarked(bytearray().join(rows))
-
-    def _unmarked(self, block: bytearray) -> bytearray:
-        block = block.replace(b'"', b'""')
-        for gap, mark in self._marks.items():
-            block = block.replace(bytes([mark]), gap)
-        block += self._line_end
-        del block[: len(self._line_end)]
-        for null in self._nulls:
-            block = block.replace(null, b"")
-        return block

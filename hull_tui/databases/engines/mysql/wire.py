@@ -1,23 +1,25 @@
-"""MySQL's protocol below PyMySQL's cursors, which are five times too slow and cannot prepare a statement.
+"""A connection that PyMySQL makes, and whose rows asyncmy decodes in C.
 
-This is the only module that uses PyMySQL's private parts.
+Neither one's cursors would do: PyMySQL's are slow, asyncmy's hold a binary result in memory whole, and neither
+describes a statement without running it. This is the only module that reaches below them.
 """
 
+import io
 import struct
-from collections.abc import Iterator
 from typing import Any, Protocol
 
 import pymysql
-from pymysql.constants import COMMAND, CR
-from pymysql.err import raise_mysql_exception
+from asyncmy.protocol import MysqlPacket, parse_binary_rows_from_buffer, parse_rows_from_buffer
+from pymysql.constants import COMMAND, CR, FLAG
+from pymysql.constants import FIELD_TYPE as TYPE
 from pymysql.protocol import FieldDescriptorPacket
 
-NULL = 0xFB  # in place of a value's length; above it, the length follows in this many bytes:
-LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
+INTEGERS = (TYPE.TINY, TYPE.SHORT, TYPE.YEAR, TYPE.INT24, TYPE.LONG, TYPE.LONGLONG)
+_NUMBERS = (*INTEGERS, TYPE.FLOAT, TYPE.DOUBLE)
+_AS_BYTES = (0, None, None)  # to asyncmy: no decoding, no encoding and no converter
+_BLOCK_BYTES = 1 << 16  # the values of a larger batch fall out of the processor's cache
 
-_BLOCK_BYTES = 1 << 18
-_FULL_PACKET = 0xFFFFFF  # a row this long goes on in the next packet
-_END, _ERROR = 0xFE, 0xFF
+Row = tuple[Any, ...]
 
 
 class Field(Protocol):
@@ -37,6 +39,10 @@ class Wire:
         self.thread_id: int = connection.thread_id()
         self.is_mariadb = "MariaDB" in connection.get_server_info()
         self.is_running = False
+        self._is_binary = False
+        self._columns: tuple[tuple[Any, ...], ...] = ()
+        # The server says nothing after a login, so the smaller buffer is empty.
+        connection._rfile = io.BufferedReader(connection._rfile.detach(), _BLOCK_BYTES)
 
     def close(self) -> None:
         self._connection.close()
@@ -65,44 +71,49 @@ class Wire:
         body = struct.pack("<IBI", self.prepare(sql)[0], 0, 1) if is_binary else sql.encode()
         self.is_running = True
         self._connection._execute_command(COMMAND.COM_STMT_EXECUTE if is_binary else COMMAND.COM_QUERY, body)
-        return self._fields(self._connection._read_packet().read_length_encoded_integer())
+        fields = self._fields(self._connection._read_packet().read_length_encoded_integer())
+        self._is_binary = is_binary
+        self._columns = tuple(_binary_column(field) if is_binary else _AS_BYTES for field in fields)
+        return fields
 
     def _fields(self, count: int) -> list[Field]:
         fields = [self._connection._read_packet(FieldDescriptorPacket) for _ in range(count)]
         self._connection._read_packet()  # the end of the list
         return fields
 
-    def rows(self) -> Iterator[list[bytearray]]:
-        """The started statement's rows as the server encodes them, in batches of what has arrived."""
-        buffer, long_row = bytearray(), bytearray()
-        while self.is_running:
-            buffer += self._receive()
-            rows, start, available = [], 0, len(buffer)
-            while start + 4 <= available:
-                size = buffer[start] | buffer[start + 1] << 8 | buffer[start + 2] << 16
-                end = start + 4 + size
-                if end > available:
-                    break
-                row, start = buffer[start + 4 : end], end
-                if long_row or size == _FULL_PACKET:
-                    long_row += row
-                    if size < _FULL_PACKET:
-                        rows.append(long_row)
-                        long_row = bytearray()
-                elif row[0] < _END:
-                    rows.append(row)
-                else:
-                    self.is_running = False
-                    if row[0] == _ERROR:
-                        raise_mysql_exception(bytes(row))
-            del buffer[:start]
-            yield rows
+    def fetch(self, wanted: int) -> list[Row]:
+        """About `wanted` rows, or fewer large ones. Values are bytes, but for the binary protocol's numbers."""
+        rows: list[Row] = []
+        size = 0
+        while self.is_running and len(rows) < wanted and size < _BLOCK_BYTES:
+            size += self._take_whole_rows(rows) or self._take_packet(rows)
+        return rows
 
-    def _receive(self) -> bytes:
+    def _take_whole_rows(self, rows: list[Row]) -> int:
+        """Add the rows that lie whole in the buffer, and return their size."""
+        connection, parse = (
+            self._connection,
+            parse_binary_rows_from_buffer if self._is_binary else parse_rows_from_buffer,
+        )
         try:
-            block: bytes = self._connection._rfile.read1(_BLOCK_BYTES)
+            block = bytearray(connection._rfile.peek())
         except OSError as error:
             raise pymysql.OperationalError(CR.CR_SERVER_LOST, str(error)) from error
-        if not block:
-            raise pymysql.OperationalError(CR.CR_SERVER_LOST, "the server hung up")
-        return block
+        size, connection._next_seq_id = parse(block, 0, len(block), self._columns, connection._next_seq_id, rows)
+        return len(connection._rfile.read(size))
+
+    def _take_packet(self, rows: list[Row]) -> int:
+        """Read what else may come: a row that the buffer cuts, the end, or an error. Returns its size."""
+        packet = self._connection._read_packet()
+        if packet.is_eof_packet():
+            self.is_running = False
+            return 0
+        row = MysqlPacket(packet.get_all_data(), "utf8")
+        rows.append((row.read_binary_row if self._is_binary else row.read_row)(self._columns))
+        return len(packet.get_all_data())
+
+
+def _binary_column(field: Field) -> tuple[Any, ...]:
+    """How asyncmy is to read a column. All but numbers stand after their length, as a BLOB does."""
+    type_code = field.type_code if field.type_code in _NUMBERS else TYPE.BLOB
+    return (type_code, bool(field.flags & FLAG.UNSIGNED), *_AS_BYTES)

@@ -1,20 +1,23 @@
 """Reads from Redshift, which speaks PostgreSQL's protocol but has no COPY to a client, and caps a cursor's size."""
 
-from itertools import repeat
+from collections.abc import Sequence
+from functools import partial
 
-from psycopg.pq.abc import PGresult
+from psycopg.adapt import Transformer
+from psycopg.pq import Format
 
 from hull_tui.databases.driver import ReadRequest
 from hull_tui.databases.engines.postgres import libpq
 from hull_tui.databases.engines.postgres.driver import connect, greet
 from hull_tui.spool import Column, Kind
-from hull_tui.spool.values import double_text, quoted, shortened
+from hull_tui.spool.cells import Spell, as_csv, quoted_where_needed
+from hull_tui.spool.values import double_text, shortest_singles
 
 __all__ = ["greet", "read"]
 
 _SUPER = 4000
 _KINDS = {**libpq.KINDS, _SUPER: Kind.JSON}
-_CHUNK_ROWS = 200
+_CHUNK_ROWS = 500
 
 
 def read(request: ReadRequest) -> None:
@@ -28,16 +31,23 @@ def read(request: ReadRequest) -> None:
         # Unwrapped, as Redshift need not keep a subquery's order. A preview cancels the rest.
         pgconn.send_query_params(sql.encode(), None)
         pgconn.set_chunked_rows_mode(_CHUNK_ROWS if request.writer.limit is None else 1)
+        lines = partial(as_csv, list(map(_spelling, types)))
+        # The loader of binary bytea passes on a value's bytes as they came, whatever its type.
+        loader = Transformer()
+        loader.set_loader_types([libpq.BYTEA] * len(types), Format.BINARY)
         while not request.writer.truncated and (chunk := libpq.next_result(pgconn)):
-            request.writer.write_cells([_cells(chunk, index, oid) for index, oid in enumerate(types)])
+            loader.set_pgresult(chunk, set_loaders=False)
+            request.writer.write(loader.load_rows(0, chunk.ntuples, tuple), lines)
 
 
-def _cells(chunk: PGresult, column: int, oid: int) -> list[str]:
-    values = map(chunk.get_value, range(chunk.ntuples), repeat(column))
+def _spelling(oid: int) -> Spell | None:
     if oid == libpq.FLOAT4:
-        numbers = shortened([None if value is None else float(value) for value in values])
-        return ["" if number is None else double_text(number) for number in numbers]
+        return _singles
     if oid == libpq.BYTEA:
-        return ["" if value is None else quoted(value.decode().removeprefix("\\x")) for value in values]
-    spell = quoted if _KINDS.get(oid, Kind.TEXT) in (Kind.TEXT, Kind.JSON) else str
-    return ["" if value is None else spell(value.decode()) for value in values]
+        return lambda values: quoted_where_needed([value.removeprefix(b"\\x") for value in values])
+    return quoted_where_needed if _KINDS.get(oid, Kind.TEXT) in (Kind.TEXT, Kind.JSON) else None
+
+
+def _singles(texts: Sequence[bytes]) -> list[bytes]:
+    """Redshift prints a 4-byte float with nine digits, more than it stands for."""
+    return [double_text(float(text)).encode() for text in shortest_singles(list(map(float, texts)))]
