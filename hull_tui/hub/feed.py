@@ -21,6 +21,8 @@ from hull_tui.hub.store.schema import ENTITIES, USERS, Entity
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Outgoing
 
+_NONE = "SELECT NULL::BIGINT AS hull_id, false AS entered LIMIT 0"
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -42,24 +44,20 @@ class Replay:
     accounts: Sequence[int] = ()
 
 
-def select(session: Session, filters: Outgoing, cursor: int) -> Feed:
+def select(session: Session, filters: Outgoing, cursor: int, with_events: bool = True) -> Feed:
     """Make the feed's tables for the changes after `cursor`; 0 gives all in the filter. Segments must be current."""
     session.run(
         "CREATE OR REPLACE TEMP TABLE feed_gone (entity VARCHAR, hull_id BIGINT, reason VARCHAR, merged_into BIGINT)"
     )
     counts = {name: _changed(session, entity, filters.segments, cursor) for name, entity in ENTITIES.items()}
-    changed, entered = f"changed_seq > {cursor}", "user_id IN (SELECT hull_id FROM feed_users WHERE entered)"
-    # Only a filter lets a user with past events enter.
-    due = f"{changed} OR {entered}" if cursor and "users" in filters.segments else changed
-    counts["events"] = session.table(
-        "feed_events", f"SELECT hull_id, NOT {changed} AS entered FROM {_events(filters)} WHERE {due}"
-    )
+    changed = f"changed_seq > {cursor}"
+    counts["events"] = _changed_events(session, filters, cursor) if with_events else session.table("feed_events", _NONE)
     if cursor:
         session.run(f"""
             INSERT INTO feed_gone
             SELECT entity, hull_id, CASE WHEN merged_into IS NULL THEN 'deleted' ELSE 'merged' END, merged_into
             FROM store.tombstones WHERE seq > {cursor}""")
-        if "users" in filters.segments:
+        if with_events and "users" in filters.segments:
             # A merge, or its undo, can hand an event to someone outside the filter.
             session.run(f"""
                 INSERT INTO feed_gone SELECT 'events', hull_id, 'left', NULL FROM store.events
@@ -141,10 +139,19 @@ def _changed(session: Session, entity: Entity, filters: Mapping[str, list[str]],
     )
 
 
-def _events(filters: Outgoing) -> str:
-    conditions = ["true"]
-    if isinstance(filters.events, list):
-        conditions.append(f"list_contains({text_list(filters.events)}, event)")
-    if "users" in filters.segments:
-        conditions.append(f"user_id IN (SELECT hull_id FROM {USERS.table} WHERE {in_any(filters.segments['users'])})")
-    return f"(FROM store.events WHERE {' AND '.join(conditions)})"
+def _changed_events(session: Session, filters: Outgoing, cursor: int) -> int:
+    named = f"list_contains({text_list(filters.events)}, event)" if isinstance(filters.events, list) else "true"
+    changed, users = f"FROM store.events WHERE changed_seq > {cursor} AND {named}", USERS.table
+    if (names := filters.segments.get("users")) is None:
+        return session.table("feed_events", f"SELECT hull_id, false AS entered {changed}")
+    if cursor:  # so that the filter is asked only of these
+        users = "feed_owners"
+        session.table(users, f"SELECT hull_id, segments FROM {USERS.table} WHERE hull_id IN (SELECT user_id {changed})")
+    inside = f"user_id IN (SELECT hull_id FROM {users} WHERE {in_any(names)})"
+    count = session.table("feed_events", f"SELECT hull_id, false AS entered {changed} AND {inside}")
+    # Only a filter lets a user with past events enter.
+    if cursor and session.table("feed_entered", "SELECT hull_id AS user_id FROM feed_users WHERE entered"):
+        count += session.one(f"""
+            INSERT INTO feed_events SELECT hull_id, true FROM store.events SEMI JOIN feed_entered USING (user_id)
+            WHERE changed_seq <= {cursor} AND {named}""")
+    return count

@@ -67,6 +67,7 @@ class Evaluation:
         self._catalog: list[tuple[str, str, str, str, int, int]] = []
         self._unsaved: set[str] = set()  # the segments whose moves are only in the table `moves`
         self._postponed: set[str] = set()
+        self._newest = 0  # the head, or 0 if a commit may have moved it
         self._began = time.time()
         self.states: dict[str, State] = {}
         self.changes = Changes()
@@ -142,7 +143,7 @@ class Evaluation:
         if state.name in self._without_updates:
             condition = replace(condition, reads_updated_at=True)
         # Values that it cannot cast are counted among all.
-        sample, uncast = None if state.uncast else self._samples.of(state), 0
+        sample, uncast = None if state.uncast else self._samples.of(state, self._head()), 0
         if not (sample and sample.is_empty):
             with user_sql.time_limit(session, seconds):
                 uncast = membership.find_moves(session, state, condition, sample)
@@ -155,7 +156,7 @@ class Evaluation:
         # Not before each delivery, as a condition is: values such as now() would make the next one due, without end.
         if self._can_wait(state, query.reads_clock, bool(state.clock and state.clock < time.time() - CLOCK_SECONDS)):
             return state
-        sample = self._samples.of(state)
+        sample = self._samples.of(state, self._head())
         with user_sql.time_limit(session, seconds):
             values = run_query(session, query, self._dependencies.needs[name], sample)
 
@@ -175,7 +176,7 @@ class Evaluation:
         return replace(state, clock=self._began if query.reads_clock else None, stage="")
 
     def _can_wait(self, state: State, reads_clock: bool, is_stale: bool) -> bool:
-        if state.seq == head(self._session) > 0 and not is_stale:
+        if state.seq == self._head() > 0 and not is_stale:
             return True
         if self._quick and state.seq and (reads_clock or not self._samples.is_quick(state)):
             self._postponed.add(state.name)
@@ -204,7 +205,12 @@ class Evaluation:
             with self._session.transaction():
                 return work()
 
+        self._newest = 0
         return work() if self._session.in_transaction else self._session.with_enough_memory(committed)
+
+    def _head(self) -> int:
+        self._newest = self._newest or head(self._session)
+        return self._newest
 
     def _digest(self, name: str) -> str:
         # A decimal's size counts too: it decides how the value is spelled, and the type of what is made of it.

@@ -7,8 +7,7 @@ from hull_tui.hub.derived.reach import Reach, Reaches
 from hull_tui.hub.segments.in_segment import Entities
 from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.sql.literals import quoted
-from hull_tui.hub.store.commits import UNDOS, head
-from hull_tui.hub.store.lookup import among
+from hull_tui.hub.store.commits import UNDOS
 from hull_tui.hub.store.schema import ACCOUNTS, ENTITIES, USERS
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.states import State
@@ -26,11 +25,10 @@ class Samples:
         self._taken: dict[Reach, tuple[int, Sample | None]] = {}
         self._has_events = False
 
-    def of(self, state: State) -> Sample | None:
-        """The touched profiles with their rows as they are now, or None if everybody has to be evaluated."""
+    def of(self, state: State, newest: int) -> Sample | None:
+        """The touched profiles with their rows as of the newest commit, or None if everybody has to be evaluated."""
         if not (reach := self._reach(state)):
             return None
-        newest = head(self._session)
         if reach not in self._taken or self._taken[reach][0] != newest:
             self._taken[reach] = newest, self._take(reach, f"sample_{[*self._reaches.demands].index(reach)}")
         return self._taken[reach][1]
@@ -54,12 +52,12 @@ class Samples:
         count = session.table(name, f"SELECT DISTINCT hull_id FROM ({self._touched(reach)}) t(hull_id)")
         if self._are_many(count, entity.table):
             return None
-        ids = {entity.name: among(session, name)}
+        ids = {entity.name: f"(FROM {name})"}
         if entity is ACCOUNTS and reach.reads_many:
             members = f"SELECT hull_id FROM {USERS.table} WHERE account_id IN {ids['accounts']}"
             if self._are_many(session.table(f"{name}_members", members), USERS.table):
                 return None
-            ids["users"] = among(session, f"{name}_members")
+            ids["users"] = f"(FROM {name}_members)"
         views = {view: f"{name}_{view}" for view in ENTITIES if view in reach.views}
         for view, table in views.items():
             wanted = ids.get(view) or f"(SELECT hull_account_id FROM {name}_users)"
@@ -85,12 +83,10 @@ class Samples:
             found[view].append(f"SELECT {column} FROM main.{each.view} WHERE {each.passed(then, self._now)}")
         users, accounts = found["users"], found["accounts"]
         if reach.entity == "users" and accounts and self._list_links(accounts):
-            users.append(
-                f"SELECT hull_id FROM {USERS.table} WHERE account_id IN {among(self._session, 'sample_links')}"
-            )
+            users.append(f"SELECT hull_id FROM {USERS.table} WHERE account_id IN (FROM sample_links)")
         elif reach.entity == "accounts" and users:
             self._list_links(users)
-            linked = f"hull_id IN {among(self._session, 'sample_links')} AND account_id IS NOT NULL"
+            linked = "hull_id IN (FROM sample_links) AND account_id IS NOT NULL"
             accounts.append(f"SELECT account_id FROM {USERS.table} WHERE {linked}")
             accounts.append(f"""SELECT old::BIGINT FROM store.history WHERE seq > {since}
                                 AND entity = 'users' AND field = 'account_id' AND old IS NOT NULL""")
@@ -123,7 +119,7 @@ class Samples:
             session.table("sampled_owners", f"FROM {users} LIMIT 0")
             self._has_events = True
         if session.table("new_owners", f"FROM {users} ANTI JOIN sampled_owners USING (hull_id)"):
-            session.run(f"INSERT INTO sampled_events {events} WHERE hull_user_id IN {among(session, 'new_owners')}")
+            session.run(f"INSERT INTO sampled_events {events} WHERE hull_user_id IN (FROM new_owners)")
             session.run("INSERT INTO sampled_owners FROM new_owners")
 
     def _columns(self, view: str, reaches: list[Reach]) -> str:

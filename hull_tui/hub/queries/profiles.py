@@ -100,7 +100,7 @@ def _listed_if(session: Session, wanted: ProfileList) -> str:
         wanted.account and f"hull_account_id = {wanted.account:d}",
         wanted.only and f"hull_id = {wanted.only:d}",
     ]
-    return " AND ".join(f"({test})" for test in tests if test)
+    return " AND ".join(f"({test})" for test in tests if test) or "true"
 
 
 def matching(session: Session, entity: str, condition: Condition, typed: str, limit: int) -> ProfilePage:
@@ -137,6 +137,9 @@ def read_profile(session: Session, entity: str, hull_id: int, most_events: int =
     stored = stored_values(session, kind, attributes, hull_id)
     values = {name: stored.get(attributes[name].column, (None,))[0] for name in sorted(attributes)}
     others = [(name, value) for name, value in values.items() if value is not None]
+    # Finding a user's events among all is the dearest step, so it is taken once.
+    theirs = f"user_id = {hull_id}" if kind is USERS else "false"
+    session.table("own_events", f"SELECT hull_id, event, timestamp FROM store.events WHERE {theirs}")
     reasons = _memberships(session, entity, hull_id, link, segments)
     earlier = versions(session, kind, attributes, hull_id, stored)
     background = (segments, earlier, merges(session, kind, hull_id), reasons, identifiers(session, kind, hull_id))
@@ -144,7 +147,7 @@ def read_profile(session: Session, entity: str, hull_id: int, most_events: int =
         members = _page(session, USERS, f"hull_account_id = {hull_id}", 0, _MOST_LISTED)
         return Profile(named, others, None, members.rows, members.total, [], 0, *background)
     account = _page(session, ACCOUNTS, f"hull_id = {link}", 0, 2).rows[0] if link else None
-    events, event_count = _events(session, hull_id, most_events)
+    events, event_count = _events(session, most_events)
     return Profile(named, others, account, [], 0, events, event_count, *background)
 
 
@@ -158,9 +161,7 @@ def _memberships(
     known = _values(session, ENTITIES[entity], hull_id, paths)
     if entity == USERS.name:
         known |= _values(session, ACCOUNTS, account or 0, paths, "account.")
-    happened = session.run(f"""
-        SELECT event, count(*), epoch(max(timestamp)) FROM events
-        WHERE hull_user_id = {hull_id if entity == USERS.name else "NULL"} GROUP BY 1 ORDER BY 1""")
+    happened = session.run("SELECT event, count(*), epoch(max(timestamp)) FROM own_events GROUP BY 1 ORDER BY 1")
     found = []
     for name, state in wanted:
         values = [(path, known[path]) for path in read[name] if path in known]
@@ -208,7 +209,7 @@ def _values(session: Session, entity: Entity, hull_id: int, paths: set[str], pre
 def _searching(session: Session, entity: Entity, search: str) -> str:
     """SQL for a search. Joining the columns first, or folding case in vain, would take several times as long."""
     if not search:
-        return "true"
+        return ""
     cased = ["external_id", *_name_parts(session, entity)]
     tests = []
     for word in search.lower().split():
@@ -226,9 +227,13 @@ def _searching(session: Session, entity: Entity, search: str) -> str:
 
 def _page(session: Session, entity: Entity, condition: str, after: int, limit: int, source: str = "") -> ProfilePage:
     """Read a page of matching profiles. One pass counts and picks the ids, and only those rows are read whole."""
-    [(total, ids)] = session.run(f"""
-        SELECT count(*), min(hull_id, {limit}) FILTER (hull_id > {after})
-        FROM {source or entity.name} WHERE {condition}""")
+    if condition == "true":  # counting all and finding the next few both skip most of the table
+        following = f"SELECT hull_id FROM {entity.table} WHERE hull_id > {after} ORDER BY 1 LIMIT {limit}"
+        found = f"SELECT (SELECT count(*) FROM {entity.table}), list(hull_id ORDER BY hull_id) FROM ({following})"
+    else:
+        picked = f"min(hull_id, {limit}) FILTER (hull_id > {after})"
+        found = f"SELECT count(*), {picked} FROM {source or entity.name} WHERE {condition}"
+    [(total, ids)] = session.run(found)
     if not ids:
         return ProfilePage(total, [])
     parts = _name_parts(session, entity)
@@ -249,10 +254,9 @@ def _name_parts(session: Session, entity: Entity) -> list[str]:
     return []
 
 
-def _events(session: Session, hull_id: int, limit: int) -> tuple[list[Event], int]:
-    """A user's newest events, and the count of all. Only those picked have their properties turned into JSON."""
-    [(total, ids)] = session.run(f"""
-        SELECT count(*), arg_max(hull_id, (timestamp, hull_id), {limit}) FROM events WHERE hull_user_id = {hull_id}""")
+def _events(session: Session, limit: int) -> tuple[list[Event], int]:
+    """The newest of `own_events`, and the count of all. Only those picked have their properties read."""
+    [(total, ids)] = session.run(f"SELECT count(*), arg_max(hull_id, (timestamp, hull_id), {limit}) FROM own_events")
     if not ids:
         return [], total
     rows = session.run(f"""

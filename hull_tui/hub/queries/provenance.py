@@ -118,9 +118,9 @@ def identifiers(session: Session, entity: Entity, hull_id: int) -> list[Identifi
     [(created, *leading)] = session.run(
         f"SELECT created_seq, external_id, contact FROM {entity.table} WHERE hull_id = {hull_id}"
     )
-    one = f"(SELECT {hull_id} AS hull_id)"
     selects = [
-        f"SELECT '{field}', value, {claims.SEQ}, until IS NULL, stamp FROM {claims.held(entity, field, one)}"
+        f"""SELECT '{field}', value, {claims.SEQ}, until IS NULL, stamp FROM {claims.held(entity, field)}
+            WHERE hull_id = {hull_id}"""
         for field in claims.identifiers_of(entity)
     ]
     rows = session.run(f"{' UNION ALL '.join(selects)} ORDER BY stamp, value")

@@ -10,14 +10,7 @@ from hull_tui.hub.store.session import Session
 from hull_tui.spellings import clean_domain, clean_email, clean_id
 
 _MOST_CANDIDATES = 20
-_MOST_SPELLED = 1000
 _COLUMNS = {"external_id": "other_ids", "contact": "former_contacts"}
-
-
-def among(session: Session, table: str, column: str = "hull_id") -> str:
-    """SQL for the right side of IN: the ids in a temporary table. A few are spelled out, so that a scan skips more."""
-    ids = session.column(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_MOST_SPELLED + 1}")
-    return f"(SELECT {column} FROM {table})" if len(ids) > _MOST_SPELLED else f"({', '.join(map(str, ids or [0]))})"
 
 
 def identifiers_sql(entity: Entity, field: str, columns: str = "") -> str:

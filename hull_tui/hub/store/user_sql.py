@@ -26,6 +26,9 @@ _UNKNOWN_COLUMN = re.compile(r'Referenced column "(.+?)" .*?not found.*? Candida
 _HINT = "Use one SELECT on the views users, accounts and events."
 _UNREADABLE = re.compile(r"Conversion Error|Invalid Input Error: (Malformed JSON|Could not parse|Failed to cast)")
 _REPEAT_SECONDS = 0.1
+_MOST_KEPT, _MOST_NODES_KEPT = 500, 500
+
+_checked: dict[str, list[dict[str, Any]]] = {}
 
 
 class CastError(QueryError):
@@ -37,7 +40,12 @@ class TooSlowError(QueryError):
 
 
 def check(session: Session, sql: str, before: str = "", after: str = "") -> list[dict[str, Any]]:
-    """Refuse all but a read, and return the parsed nodes. The statement is `sql` between `before` and `after`."""
+    """Refuse all but a read, and return the parsed nodes. The statement is `sql` between `before` and `after`.
+
+    Conditions are parsed for every pass and every profile that is opened, so the nodes are kept. Never change them.
+    """
+    if nodes := _checked.get(before + sql + after):
+        return nodes
     try:
         tree = json.loads(session.one(f"SELECT json_serialize_sql({literal(before + sql + after)})"))
     except RecursionError:
@@ -53,6 +61,10 @@ def check(session: Session, sql: str, before: str = "", after: str = "") -> list
     for node in nodes:
         if refused := _refusal(node):
             raise QueryError(f"{refused} is not available here.", _HINT)
+    if len(_checked) >= _MOST_KEPT:
+        _checked.clear()
+    if len(nodes) < _MOST_NODES_KEPT:
+        _checked[before + sql + after] = nodes
     return nodes
 
 

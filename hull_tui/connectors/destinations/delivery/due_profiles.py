@@ -74,14 +74,16 @@ class Selection:
         return Feed(head(self.session), counts, gone if self.settings.deletion else 0)
 
     def _read_feed(self, key_range: KeyRange) -> None:
+        with_events = self.settings.wanted_events != "false"
         if self.replay:
             feed.select_replay(self.session, self.settings, self.replay)
         else:
-            feed.select(self.session, key_range.known_under(self.settings), key_range.cursor)
+            feed.select(self.session, key_range.known_under(self.settings), key_range.cursor, with_events)
         # Who is gone counts from what the receiver knows, wherever the updates count from.
         self.session.table("departures", "FROM feed_gone")
         if not self.replay and (key_range.export or key_range.skipped or key_range.edit):
-            feed.select(self.session, self.settings, 0 if key_range.export else key_range.skipped or key_range.cursor)
+            cursor = 0 if key_range.export else key_range.skipped or key_range.cursor
+            feed.select(self.session, self.settings, cursor, with_events)
         if self.settings.mirrors and not self.replay and "accounts" in self.settings.segments:
             # A link travels with its user, and was left out for as long as the account was outside the filter.
             feed.add_users_of(self.session, self.settings, "SELECT hull_id FROM feed_accounts WHERE entered")

@@ -92,7 +92,8 @@ def load_ledger(session: Session, journal: Journal | None, name: str, entity: st
     session.run(f"CREATE OR REPLACE TEMP TABLE on_record ({columns})")
     if not (journal and journal.ledger.has_any(name)):
         return
-    for ids in session.column(f"SELECT list(hull_id)::VARCHAR FROM ({whom}) GROUP BY hull_id // {_AT_A_TIME}"):
+    numbered = f"SELECT hull_id, row_number() OVER (ORDER BY hull_id) // {_AT_A_TIME} AS batch FROM ({whom})"
+    for ids in session.column(f"SELECT list(hull_id)::VARCHAR FROM ({numbered}) GROUP BY batch"):
         entries = f"""unnest(from_json({literal(journal.ledger.entries(name, entity, ids))}, '[["VARCHAR"]]'))"""
         session.run(f"INSERT INTO on_record SELECT e[1], e[2], e[3], e[4] FROM (SELECT {entries} AS e)")
 
