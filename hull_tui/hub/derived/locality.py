@@ -7,66 +7,23 @@ limit spans profiles. Whatever is not known here to be safe is refused, and so i
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
 
 from hull_tui.hub.bulk_merge.columns import clean_name
+from hull_tui.hub.derived.id_columns import IDS, Columns, Id, Scope, Table, outside_subqueries, selected
 from hull_tui.hub.segments.in_segment import FUNCTION, Entities
 from hull_tui.hub.segments.scopes import Node
 from hull_tui.hub.store.user_sql import nodes_of
 
 _MOST_SELECTS = 200  # a CTE is looked at for each use, so a chain of them could take very long
+_Ctes = Mapping[str, tuple[Node, "_Ctes"]]  # each with those that it can see
 _TESTS = ("where_clause", "having", "qualify")
 
 
 class _NotLocalError(Exception):
     pass
-
-
-@dataclass(frozen=True, eq=False)
-class _Id:
-    """A column with the hull_id of the profile, or of its account or one of its users."""
-
-    entity: str
-    may_be_null: bool = False
-
-
-_Columns = list[tuple[str, _Id | None]]  # of a result, as far as they are known
-_Ctes = Mapping[str, tuple[Node, "_Ctes"]]  # each with those that it can see
-_IDS: dict[str, dict[str, _Id | None]] = {
-    "users": {"hull_id": _Id("users"), "hull_account_id": _Id("accounts", may_be_null=True)},
-    "accounts": {"hull_id": _Id("accounts")},
-    "events": {"hull_id": None, "hull_user_id": _Id("users")},
-}
-_ID_NAMES = {name for each in _IDS.values() for name in each}
-_EXPANDING = ("unnest", "unlist")
-_STAR_OPTIONS = ("relation_name", "exclude_list", "qualified_exclude_list", "replace_list", "rename_list", "columns")
-
-
-@dataclass
-class _Table:
-    alias: str
-    columns: Mapping[str, _Id | None]
-    view: str = ""  # only of a view is it certain which columns it lacks
-
-
-@dataclass
-class _Scope:
-    outer: "_Scope | None"
-    aliases: set[str]  # of the select list, which can hide columns
-    tables: list[_Table] = field(default_factory=list)
-
-    def id_in(self, node: Node) -> _Id | None:
-        """The id that the expression certainly is."""
-        *qualifiers, name = [each.lower() for each in node.get("column_names", [""])]
-        if not name or len(qualifiers) > 1 or (qualifiers or [name])[0] in self.aliases:
-            return None
-        for table in self.tables:
-            if qualifiers == [table.alias] or (not qualifiers and (name in table.columns or not table.view)):
-                return table.columns.get(name)
-        # Any other name may be an attribute of these tables.
-        return self.outer.id_in(node) if self.outer and (qualifiers or name in _ID_NAMES) else None
 
 
 def views_read(select: Node, entity: str, segments: Entities) -> frozenset[str] | None:
@@ -84,7 +41,7 @@ class _Proof:
         self.views: set[str] = set()
         self._segments, self._selects = segments, count()
 
-    def query(self, node: Node, entity: str, ctes: _Ctes, outer: _Scope | None = None) -> _Columns:
+    def query(self, node: Node, entity: str, ctes: _Ctes, outer: Scope | None = None) -> Columns:
         """Check a query, and give its columns. Those with an id of the entity say whose each row is.
 
         With `outer`, it must instead be tied to that row, and may then do anything with the rows that it finds.
@@ -98,13 +55,13 @@ class _Proof:
             in_order = zip(*(takewhile(lambda column: column[0] != "*", each) for each in parts), strict=False)
             return [(each[0][0], _common([id_ for _, id_ in each])) for each in in_order]
         renamed = (each for each in node["select_list"] if each.get("column_names") != [each["alias"]])
-        scope = _Scope(outer, {each["alias"].lower() for each in renamed})
+        scope = Scope(outer, {each["alias"].lower() for each in renamed})
         self._add_tables(node["from_table"], node["where_clause"], entity, ctes, scope)
         _require(not node["sample"])
         own = {key: each for key, each in node.items() if key not in ("from_table", "cte_map")}
         for key, each in own.items():
             self._expression(each, entity, ctes, scope, key in _TESTS)
-        spans = [window["partitions"] for window in _outside_subqueries(own) if window.get("class") == "WINDOW"]
+        spans = [window["partitions"] for window in outside_subqueries(own) if window.get("class") == "WINDOW"]
         for modifier in node["modifiers"]:
             if modifier["type"] != "ORDER_MODIFIER" and modifier.get("distinct_on_targets") != []:
                 spans.append(modifier.get("distinct_on_targets", []))  # a LIMIT spans all rows
@@ -112,10 +69,10 @@ class _Proof:
         # A plain column of a grouped query is among its groups, or DuckDB refuses the query.
         return [
             (name, id_ if id_ and id_.entity == entity and all(id_ in map(scope.id_in, s) for s in spans) else None)
-            for name, id_ in _selected(node["select_list"], scope)
+            for name, id_ in selected(node["select_list"], scope)
         ]
 
-    def _add_tables(self, source: Node, where: Node | None, entity: str, ctes: _Ctes, scope: _Scope) -> None:
+    def _add_tables(self, source: Node, where: Node | None, entity: str, ctes: _Ctes, scope: Scope) -> None:
         """Add the tables of a FROM clause to the scope. Each must be tied to one before it, or to the outer row."""
         joins: list[Node] = []
         while source["type"] == "JOIN":
@@ -153,10 +110,10 @@ class _Proof:
                 )
             )
 
-    def _table(self, item: Node, entity: str, ctes: _Ctes, may_be_null: bool) -> _Table:
+    def _table(self, item: Node, entity: str, ctes: _Ctes, may_be_null: bool) -> Table:
         name = item.get("table_name", "").lower()
         alias, view = item["alias"].lower() or name, ""
-        columns: Mapping[str, _Id | None] = {}
+        columns: Mapping[str, Id | None] = {}
         _require(item["type"] != "JOIN")
         if _reads_hub(item):
             _require(not (item["sample"] or item.get("column_name_alias") or item.get("at_clause")))
@@ -164,25 +121,25 @@ class _Proof:
                 cte, visible = ctes[name]
                 _require(not cte["aliases"])
                 columns = self._ids_of(cte["query"]["node"], entity, visible)
-            elif name in _IDS:
+            elif name in IDS:
                 self.views.add(view := name)
-                columns = _IDS[name]
+                columns = IDS[name]
             else:
                 _require(item["type"] == "SUBQUERY")
                 columns = self._ids_of(item["subquery"]["node"], entity, ctes)
-        own = {key: id_ and _Id(id_.entity, id_.may_be_null or may_be_null) for key, id_ in columns.items()}
-        return _Table(alias, own, view or "none" * (item["type"] == "EMPTY"))
+        own = {key: id_ and Id(id_.entity, id_.may_be_null or may_be_null) for key, id_ in columns.items()}
+        return Table(alias, own, view or "none" * (item["type"] == "EMPTY"))
 
-    def _ids_of(self, query: Node, entity: str, ctes: _Ctes) -> dict[str, _Id | None]:
+    def _ids_of(self, query: Node, entity: str, ctes: _Ctes) -> dict[str, Id | None]:
         """The ids by which a subquery's rows can be tied to a profile of the entity."""
-        found: dict[str, _Id | None] = {}
+        found: dict[str, Id | None] = {}
         for owner in ("users", "accounts"):
             columns = self._by(owner, query, entity, ctes)
             found |= {name: id_ for name, id_ in dict(reversed(columns)).items() if id_}  # the first of a name counts
         _require(bool(found))
         return found
 
-    def _by(self, owner: str, query: Node, entity: str, ctes: _Ctes) -> _Columns:
+    def _by(self, owner: str, query: Node, entity: str, ctes: _Ctes) -> Columns:
         """A subquery's columns, if it keeps to one `owner` at a time and all that it reads is the entity's to read."""
         known, self.views = self.views, set()
         try:
@@ -195,7 +152,7 @@ class _Proof:
         finally:
             self.views = known
 
-    def _expression(self, node: Any, entity: str, ctes: _Ctes, scope: _Scope, is_test: bool = False) -> None:
+    def _expression(self, node: Any, entity: str, ctes: _Ctes, scope: Scope, is_test: bool = False) -> None:
         """Check an expression's subqueries. In a test, NULL counts as false."""
         if isinstance(node, dict) and node.get("class") == "SUBQUERY":
             self._expression(node["child"], entity, ctes, scope)
@@ -214,7 +171,7 @@ class _Proof:
             for each in node:
                 self._expression(each, entity, ctes, scope, is_test)
 
-    def _is_among_own(self, node: Node, entity: str, ctes: _Ctes, scope: _Scope, is_test: bool) -> bool:
+    def _is_among_own(self, node: Node, entity: str, ctes: _Ctes, scope: Scope, is_test: bool) -> bool:
         """Whether it is `id IN (SELECT id ...)`, on which other profiles' rows have no bearing."""
         if (node["subquery_type"], node["comparison_type"]) != ("ANY", "COMPARE_EQUAL"):
             return False
@@ -223,18 +180,6 @@ class _Proof:
         found = next((id_ for _, id_ in self._by(wanted.entity, node["subquery"]["node"], entity, ctes)), None)
         # With a NULL on either side, others' rows decide between false and NULL.
         return found is not None and (is_test or not (wanted.may_be_null or found.may_be_null))
-
-
-def _selected(select_list: list[Node], scope: _Scope) -> Iterator[tuple[str, _Id | None]]:
-    """The result's columns, up to the first that may expand into unknown ones. A star's are in no order."""
-    for item in select_list:
-        inner = _outside_subqueries(item)
-        if any(each.get("class") == "STAR" or each.get("function_name", "").lower() in _EXPANDING for each in inner):
-            is_plain = item["class"] == "STAR" and not any(item.get(key) for key in _STAR_OPTIONS)
-            if is_plain and len(scope.tables) == 1:
-                yield from [("*", None), *scope.tables[0].columns.items()]
-            return
-        yield (item["alias"] or item.get("column_names", [""])[-1]).lower(), scope.id_in(item)
 
 
 def _equalities(test: Node | None) -> Iterator[tuple[Node, Node]]:
@@ -246,15 +191,6 @@ def _equalities(test: Node | None) -> Iterator[tuple[Node, Node]]:
         yield test["left"], test["right"]
 
 
-def _outside_subqueries(node: Any) -> Iterator[Node]:
-    if isinstance(node, dict):
-        yield node
-        node = [each for key, each in node.items() if key != "subquery"]
-    if isinstance(node, list):
-        for each in node:
-            yield from _outside_subqueries(each)
-
-
 def _reads_hub(node: Node) -> bool:
     return any(each.get("type") == "BASE_TABLE" or _asks_by_id(each) for each in nodes_of(node))
 
@@ -263,9 +199,9 @@ def _asks_by_id(node: Node) -> bool:
     return node.get("function_name", "").lower() == FUNCTION and len(node["children"]) > 1
 
 
-def _common(ids: list[_Id | None]) -> _Id | None:
+def _common(ids: list[Id | None]) -> Id | None:
     known = [each for each in ids if each]
-    return _Id(known[0].entity, any(each.may_be_null for each in known)) if known == ids else None
+    return Id(known[0].entity, any(each.may_be_null for each in known)) if known == ids else None
 
 
 def _sides(node: Node) -> list[Node]:

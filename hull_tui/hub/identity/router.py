@@ -59,6 +59,8 @@ class _IdRouter(Router):
         writers = [f"{self._writer_behind(each)} AS {each}_writer" for each in ("external_id", "contact")]
         known = self._stored_ids(rows, f"contact AS present, {', '.join(writers)}")
         same = "if(contact IS NULL, present IS NULL OR NOT clears, contact = present AND contact_writer = writer)"
+        if not self._session.any(f"{rows} WHERE contact IS NOT NULL OR clears"):
+            same = "true"  # as for most events, which then need not read the stored contacts
         self._session.table(
             "matched",
             f"""SELECT row, hull_id, writer, CASE WHEN hull_id IS NULL THEN external_id END AS external_id,
