@@ -73,7 +73,7 @@ def run_query(
         hidden = [a.name for a in computed if a.computed_by not in visible]
         shown = f"COLUMNS(lambda name: name NOT IN {text_tuple(['hull_updated_at', 'hull_segments', *hidden])})"
         if query.sql != query.typed:  # in_segment reads the list
-            shown += f", list_filter(hull_segments, lambda s: s IN {text_list(visible)}) AS hull_segments"
+            shown += f", list_filter(hull_segments, lambda s: list_contains({text_list(visible)}, s)) AS hull_segments"
         views.append(f"{each.name} AS NOT MATERIALIZED (SELECT {shown} FROM {tables[each.name]})")
     select = f"WITH {', '.join(views)} FROM query({literal(query.sql)})"
     with user_sql.as_query_errors(query.typed):
