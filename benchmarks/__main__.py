@@ -18,6 +18,7 @@ JOBS = {
     "interface": (servers.postgres_server, interface.beside_harlequin),
     "interface-mysql": (servers.mysql_server, interface.beside_harlequin),
     "team": (servers.postgres_server, team.browsing),
+    "interface-remote": (servers.postgres_server, interface.over_a_slow_link),
     "shapes": (servers.postgres_server, untuned.shapes),
     "interface-shapes": (servers.postgres_server, interface.shapes),
     "history": (servers.postgres_server, untuned.history_cost),

@@ -2,17 +2,22 @@
 
 import itertools
 import statistics
+import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import sample
 from benchmarks.imports import importer, url
 from benchmarks.shapes import every_shape
 from benchmarks.terminal import Terminal, pasted
-from benchmarks.timer import PEERS, Hull
+from benchmarks.timer import ENVIRONMENT, HULL, PEERS, Hull
+from tests.slow_link import slow_link
 
 REPEATS = 5
+KEYS = 200
+ROUND_TRIP_SECONDS = 0.05
 IMPORT_SECONDS = 1800
 CTRL_J, CTRL_R, CTRL_U, F3, SELECT_ALL, DOWN = "\n", "\x12", "\x15", "\x1bOR", "\x1b[18~", "\x1b[B"
 ESCAPE = "\x1b"
@@ -64,6 +69,46 @@ def shapes(source, results):
                 figures["Profiles area"] = terminal.press("2", until="Identifiers")
             shape.check(hull)
         _record(results, f"interface, {shape.title}", figures)
+
+
+def over_a_slow_link(source, results):
+    """Typing in the query editor while its live preview and completions go to a server, with and without latency."""
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        hull = Hull(home, connectors={"people": importer(source)})
+        token = subprocess.check_output([*hull.command, "members", "add", "ada", "--role", "analyst"], text=True)
+        with _serving(hull) as url:
+            for delay in (0, ROUND_TRIP_SECONDS):
+                (laptop := home / f"laptop-{delay}").mkdir()
+                with (
+                    slow_link(url, delay) as link,
+                    Terminal([HULL], laptop, HULL_SERVER=link.url, HULL_TOKEN=token) as terminal,
+                ):
+                    terminal.wait_for("Last run")
+                    figures = {"first preview": terminal.press("e", until="Ready to import")}
+                    samples = sorted(_typing_with_pauses(terminal))
+                figures["key to paint, median"] = statistics.median(samples)
+                figures["key to paint, 95th percentile"] = samples[int(len(samples) * 0.95)]
+                _record(results, f"server, {delay * 1000:.0f} ms added", figures)
+
+
+@contextmanager
+def _serving(hull):
+    command = [*hull.command, "serve", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as server:
+        try:
+            yield next(line for line in server.stderr if line.startswith("Listening on")).split()[-1]
+        finally:
+            server.terminate()
+
+
+def _typing_with_pauses(terminal):
+    """Each pause is just long enough to start a preview, so the next keys come while it is on its way."""
+    terminal.press(pasted(" -- "), until="--")
+    for number in range(KEYS):
+        key = chr(0x4E00 + number)
+        yield terminal.press(key, until=key)
+        terminal.rest(0.03 if number % 5 else 0.41)
 
 
 def _record(results, subject, figures):

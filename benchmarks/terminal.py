@@ -21,12 +21,13 @@ _UNFINISHED = re.compile(r"\x1b(\[[0-?]*[ -/]*)?\Z")
 
 
 class Terminal:
-    def __init__(self, command, home):
+    def __init__(self, command, home, **variables):
         """`home` takes the settings and caches that the program keeps."""
         self._screen, far_end = pty.openpty()
         fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
         environment = {key: value for key, value in ENVIRONMENT.items() if not key.startswith("XDG_")}
         environment |= {"HOME": str(home), "TERM": "xterm-256color", "COLUMNS": str(COLUMNS), "LINES": str(ROWS)}
+        environment |= variables
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._output, self._unfinished, self._since = "", "", time.perf_counter()
         self._process = subprocess.Popen(

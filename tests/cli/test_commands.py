@@ -161,6 +161,7 @@ def test_the_demo_is_really_imported_and_keeps_to_itself(space, tmp_path):
     assert "not empty" in hull("demo", "--no-tui", "--workspace", space.workspace.folder, status=2).stderr
 
 
+@pytest.mark.one_way("local", "`hull serve` never uses a server")
 def test_serve_names_missing_secrets_runs_what_is_due_and_ends_cleanly(space):
     space.save("website", kind="firehose", secret_env="NOT_SET_ANYWHERE")
     space.save_importer("users", "SELECT 1 AS external_id", sync_enabled=True)
@@ -177,8 +178,8 @@ def test_serve_names_missing_secrets_runs_what_is_due_and_ends_cleanly(space):
 @pytest.mark.parametrize(
     ("arguments", "unused"), [(["--help"], "duckdb psycopg sqlite3"), (["status"], "duckdb psycopg")]
 )
-def test_commands_load_only_what_they_use(arguments, unused):
+def test_commands_load_only_what_they_use(arguments, unused, way):
     done = subprocess.run([sys.executable, "-X", "importtime", *HULL[1:], *arguments], capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"textual", "sqlalchemy", "keyring", "httpx", *unused.split()}
+    assert not loaded & {"textual", "sqlalchemy", "keyring", *["httpx"] * (way == "local"), *unused.split()}

@@ -16,6 +16,10 @@ class Keyring(KeyringBackend):
     def set_password(self, service, account, password):
         Path(os.environ["TEST_KEYRING"]).write_text(json.dumps(self._kept() | {account: password}))
 
+    def delete_password(self, service, account):
+        kept = {key: each for key, each in self._kept().items() if key != account}
+        Path(os.environ["TEST_KEYRING"]).write_text(json.dumps(kept))
+
     def _kept(self):
         file = Path(os.environ["TEST_KEYRING"])
         return json.loads(file.read_text()) if file.exists() else {}

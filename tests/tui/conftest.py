@@ -6,12 +6,15 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 
+from hull_tui.api import server_backend
 from hull_tui.api.workspace import Workspace
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.sql import SqlImporter
 from hull_tui.databases.settings import Database
 from hull_tui.tui import main_screen
 from hull_tui.tui.query import tab
+from tests.tui import driver
+from tests.ways import pytest_generate_tests  # noqa: F401
 
 QUERY = "SELECT id AS external_id, email, name\nFROM people"
 
@@ -20,6 +23,13 @@ QUERY = "SELECT id AS external_id, email, name\nFROM people"
 def brisk(monkeypatch):
     monkeypatch.setattr(main_screen, "REFRESH_SECONDS", 0.25)
     monkeypatch.setattr(tab, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(server_backend, "POLL_SECONDS", 0.25)
+
+
+@pytest.fixture(autouse=True)
+def way(request, monkeypatch):
+    monkeypatch.setattr(driver, "WAY", request.param)
+    return request.param
 
 
 @pytest.fixture
@@ -52,6 +62,9 @@ class MemoryKeyring(KeyringBackend):
 
     def set_password(self, service, account, password):
         self.passwords[account] = password
+
+    def delete_password(self, service, account):
+        del self.passwords[account]
 
 
 @pytest.fixture

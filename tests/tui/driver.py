@@ -1,16 +1,23 @@
 """Using the app as a person does: keys go in, and text comes out on the screen."""
 
 import asyncio
+import threading
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 
 from textual import events
 from textual.keys import _character_to_key
 
 from hull_tui.api.backend import LocalBackend
+from hull_tui.api.server_backend import ServerBackend
+from hull_tui.api.workspace import Workspace
+from hull_tui.cancel import Cancel
 from hull_tui.tui.app import HullApp
+from hull_tui.tui.state import scheduler
+from tests.ways import Guard, as_oneself
 
 PATIENCE_SECONDS = 30
+WAY = "local"  # the fixture `way` sets it
 SMALL, LARGE = (80, 24), (160, 48)
 
 
@@ -92,9 +99,46 @@ class User:
 
 @asynccontextmanager
 async def using(workspace, size=SMALL):
-    app = HullApp(LocalBackend(workspace))
+    """The app on that workspace, in the test's way. A connection from `team.connect` is used as it is."""
+    with _backend_of(workspace) as backend:
+        async with using_backend(backend, size) as user:
+            yield user
+
+
+@asynccontextmanager
+async def using_backend(backend, size=SMALL, signs=("Last run", "Recent revisions", "Welcome")):
+    faults = []
+    app = HullApp(Guard(backend, faults))
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(app, pilot)
-        signs = ("Last run", "Recent revisions", "Welcome")
         await user.until(lambda: any(each in user.screen for each in signs), "the first screen")
         yield user
+    assert faults == []
+
+
+@contextmanager
+def _backend_of(workspace):
+    if not isinstance(workspace, Workspace):
+        with closing(ServerBackend(workspace.url, "unused")) as backend:
+            backend.workspace.close()
+            backend.workspace = workspace
+            yield backend
+    elif WAY == "local":
+        yield LocalBackend(workspace)
+    else:
+        with as_oneself(workspace) as login, _scheduling(workspace), closing(ServerBackend(*login)) as backend:
+            yield backend
+
+
+@contextmanager
+def _scheduling(workspace):
+    """The server's scheduler, which starts as late as the TUI's own."""
+    cancel = Cancel()
+    timer = threading.Timer(scheduler.HEAD_START_SECONDS, workspace.scheduler.run, [cancel, lambda event: None])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        cancel.request()
+        timer.join()

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.postgres import PostgresExporter
 from hull_tui.connectors.destinations.webhook import Webhook
@@ -141,6 +143,7 @@ async def test_a_webhook_drops_its_backlog_and_a_firehose_gets_a_secret(shop, va
     assert secret in vault.passwords.values()
 
 
+@pytest.mark.one_way("local", "a server's runs outlive the TUI, as test_server.py checks")
 async def test_a_scheduled_run_shows_in_the_header_and_quitting_stops_it(workspace, postgres, monkeypatch):
     monkeypatch.setattr(scheduler, "HEAD_START_SECONDS", 0)
     add(workspace, "slow", postgres.database, SLOW, sync_enabled=True)

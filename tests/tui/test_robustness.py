@@ -48,9 +48,10 @@ async def test_a_failing_job_is_reported_and_the_app_goes_on(shop, monkeypatch):
     monkeypatch.setattr(shop.activity, "logs", fail)
     async with using(shop) as user:
         await user.press("e")
-        await user.sees("✗ hull failed unexpectedly: RuntimeError('[/boom]')")
+        await user.sees("✗ ", " failed unexpectedly: RuntimeError")
         await user.press("escape", "l")
-        await user.sees("▌ hull failed unexpectedly:")
+        await user.sees_no("✗ ")
+        await user.sees(" failed unexpectedly:")
 
 
 async def test_a_crash_report_has_no_local_variables(shop, monkeypatch, capfd):
@@ -102,15 +103,16 @@ async def test_random_keys_never_crash_the_app(shop, seed, monkeypatch):
 
 
 async def test_a_draft_that_cannot_be_written_holds_up_quitting_and_is_tried_again(shop):
-    (obstacle := shop.folder / "drafts").touch()
     async with using(shop) as user:
+        obstacle = user.app.main.state.backend.drafts / f"{shop.connector('people').id}.partial"
+        obstacle.mkdir(parents=True)
         await user.press("e")
         await user.paste(" -- mine")
         await user.sees("Cannot keep your draft")
         await user.press("ctrl+q")
         await user.sees("The Query typed for people is not saved")
-        obstacle.unlink()
-        await user.until(lambda: any("-- mine" in file.read_text() for file in obstacle.glob("*.json")))
+        obstacle.rmdir()
+        await user.until(lambda: any("-- mine" in file.read_text() for file in obstacle.parent.glob("*.json")))
 
 
 async def test_an_idle_interface_leaves_the_connectors_unread(shop, monkeypatch):

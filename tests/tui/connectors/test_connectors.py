@@ -1,6 +1,8 @@
 import threading
 from contextlib import closing
 
+import pytest
+
 from hull_tui.api import demo
 from hull_tui.api.workspace import Workspace
 from hull_tui.cancel import Cancel
@@ -137,6 +139,7 @@ async def test_a_held_run_shows_its_evidence_and_can_be_forced(shop):
     assert [run.status for run in shop.activity.runs("crm")] == ["ok", "held"]
 
 
+@pytest.mark.one_way("local", "the demo is always opened on one's own machine")
 async def test_a_real_database_leaves_the_demo_with_what_was_typed(tmp_path, workspace):
     with closing(demo.build(tmp_path / "demo")) as sample:
         async with using(sample) as user:
@@ -153,7 +156,7 @@ async def test_a_real_database_leaves_the_demo_with_what_was_typed(tmp_path, wor
             await user.press("ctrl+s")
             await user.sees("Leave the demo")
             await user.press("y")
-            await user.until(lambda: not user.app.main.state.workspace.is_demo and "What lists" in user.screen)
+            await user.until(lambda: not user.app.main.state.backend.demo and "What lists" in user.screen)
             await user.press("ctrl+s")
             await user.sees("enter save")
             await user.press("enter")
@@ -177,6 +180,6 @@ async def test_a_stalled_keyring_freezes_nothing_and_no_draft_holds_a_password(w
         await user.press("ctrl+q")
         await user.sees("The password typed for app is not saved")
         unlocked.set()
-    [draft] = (workspace.folder / "drafts").iterdir()
+    [draft] = user.app.main.state.backend.drafts.glob("*.json")
     assert "reader" in draft.read_text()
     assert "s3cret" not in draft.read_text()
