@@ -12,9 +12,8 @@ from tests.team import team_of
 WAYS = ("local", "server")
 
 
-def pytest_generate_tests(metafunc):
-    """Each test runs each way, unless it is marked `one_way(WAY, reason)`."""
-    ways = WAYS
+def run_each_way(metafunc, ways=WAYS):
+    """Give a test each of the ways, unless it is marked `one_way(WAY, reason)`."""
     if mark := metafunc.definition.get_closest_marker("one_way"):
         way, reason = mark.args
         assert way in WAYS and reason

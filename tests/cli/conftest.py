@@ -1,6 +1,10 @@
 import pytest
 
-from tests.ways import as_oneself, pytest_generate_tests  # noqa: F401
+from tests.ways import as_oneself, run_each_way
+
+
+def pytest_generate_tests(metafunc):
+    run_each_way(metafunc)
 
 
 @pytest.fixture(autouse=True)

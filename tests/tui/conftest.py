@@ -1,3 +1,4 @@
+import inspect
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -14,9 +15,14 @@ from hull_tui.databases.settings import Database
 from hull_tui.tui import main_screen
 from hull_tui.tui.query import tab
 from tests.tui import driver
-from tests.ways import pytest_generate_tests  # noqa: F401
+from tests.ways import run_each_way
 
 QUERY = "SELECT id AS external_id, email, name\nFROM people"
+
+
+def pytest_generate_tests(metafunc):
+    if inspect.iscoroutinefunction(metafunc.function):  # the others start no app
+        run_each_way(metafunc)
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +34,8 @@ def brisk(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def way(request, monkeypatch):
-    monkeypatch.setattr(driver, "WAY", request.param)
-    return request.param
+    monkeypatch.setattr(driver, "WAY", getattr(request, "param", "local"))
+    return driver.WAY
 
 
 @pytest.fixture

@@ -127,6 +127,7 @@ def _backend_of(workspace):
         yield LocalBackend(workspace)
     else:
         with as_oneself(workspace) as login, _scheduling(workspace), closing(ServerBackend(*login)) as backend:
+            backend.drafts = workspace.folder.with_name("laptop")  # the same after a restart, though the port is not
             yield backend
 
 

@@ -1,20 +1,20 @@
 """The TUI as each role sees it, on a served workspace, and an admin's own screens."""
 
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 
 import pytest
 
-from hull_tui.api.server_backend import ServerBackend
 from hull_tui.api.values import AuditFilter, Member, Segment
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.named_database import NamedDatabase
 from hull_tui.connectors.registry import parse_connector
 from hull_tui.journal.audit import Act
-from hull_tui.tui.app import HullApp
 from hull_tui.tui.keys import actions
 from tests.team import team_of
 from tests.tui.conftest import QUERY, saved
-from tests.tui.driver import LARGE, User, using
+from tests.tui.driver import LARGE, using
+
+pytestmark = pytest.mark.one_way("server", "only a server has roles")
 
 
 @pytest.fixture
@@ -28,12 +28,9 @@ def team(shop):
 
 @asynccontextmanager
 async def as_member(team, role):
-    with closing(ServerBackend(team.url, team.token(role))) as backend:
-        app = HullApp(backend)
-        async with app.run_test(size=LARGE, notifications=True) as pilot:
-            user = User(app, pilot)
-            await user.sees("people", "Overview")
-            yield user
+    async with using(team.connect(role), LARGE) as user:
+        await user.sees("people", "Overview")
+        yield user
 
 
 def offered(user):
@@ -108,6 +105,7 @@ async def test_a_new_role_counts_in_an_open_tui(team):
         await user.sees("n New")
 
 
+@pytest.mark.one_way("local", "it starts from a workspace without members")
 async def test_an_admin_manages_members_and_browses_the_audit_log(shop):
     async with using(shop) as user:
         await user.press("M")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import ClassVar
 
 from rich.text import Text
@@ -166,6 +167,9 @@ class ConnectorsArea(Split):
             return
         if connector.status == "setup_required" and self.state.edit(connector.name).unsaved:
             await self._save_and_offer_run(connector.name)  # there is nothing else that it could run
+        elif self.state.edit(connector.name).revision > connector.revision:  # saved just now, and not yet read back
+            with suppress(HullError):  # the header says why
+                self._offer_run(await asyncio.to_thread(self.state.workspace.connector, connector.name))
         else:
             self._offer_run(connector)
 

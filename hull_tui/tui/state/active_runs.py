@@ -96,7 +96,7 @@ class Running:
         self, name: str, noun: str, work: Callable[[Cancel, Report], Run], force: Callable[[], None] | None = None
     ) -> None:
         """Start a run in the background. `force` starts it again if it is held, and the user insists."""
-        if name in self.runs:
+        if name in self.runs and not self.runs[name].is_followed:  # which may have ended since the last look
             self._tell(name, "Wait for that run to end.", "It is running already")
             return
         active = self.runs[name] = ActiveRun(Job(self._owner, self._outlives_front), Progress("Starting"), noun)

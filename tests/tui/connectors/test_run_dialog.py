@@ -14,7 +14,7 @@ async def test_missing_rows_are_removed_after_a_dry_run_and_a_hold(shop):
         await user.press("ctrl+r", "m")
         await user.sees("A real run would be held")
         await user.press("y")
-        await user.sees("take away 100 of the 150", "Import anyway")
+        await user.sees("This run looks like a mistake", "take away 100 of the 150", "Import anyway")
         assert rows(shop, "SELECT count(*) FROM users") == [(150,)]
         await user.press("tab", "enter")
         await user.sees("100 removed")

@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_bars_share_a_zero_and_only_zero_has_none():
     assert [bar.plain for bar in bars([-1.7e308, 1.7e308], -1.7e308, 1.7e308, 4)] == ["██", "  ██"]
 
 
-async def test_a_draft_survives_a_restart_but_an_erased_person_leaves_it(hub):
+async def test_a_draft_survives_a_restart_but_an_erased_person_leaves_it(hub, tmp_path, way):
     async with using(hub) as user:
         await user.press("5")
         await run(user, "FROM users WHERE email = 'p77@x.example'", "1 row")
@@ -72,12 +73,14 @@ async def test_a_draft_survives_a_restart_but_an_erased_person_leaves_it(hub):
     async with using(hub) as user:
         await user.press("5")
         await user.sees("name = 'Person 77'")
-        await asyncio.to_thread(hub.removals.erase, hub.removals.find_erasable("77", Cancel()), Cancel())
+        await asyncio.to_thread(user.app.main.state.backend.erase, hub.removals.find_erasable("77", Cancel()), Cancel())
         await user.sees("name = '…' AND home_town = 'Oslo'")
         await user.type(" -- more")
-        await user.press("f4")
-        await user.sees("email = '…'")
-    assert files_holding("p77@x.example", hub.folder) == files_holding("Person 77", hub.folder) == []
+        if way == "local":  # beside a server, the whole history goes
+            await user.press("f4")
+            await user.sees("email = '…'")
+    for folder in filter(Path.exists, (hub.folder, tmp_path / "laptop")):
+        assert files_holding("p77@x.example", folder) == files_holding("Person 77", folder) == []
 
 
 async def test_a_result_and_a_list_are_saved_with_a_question_before_replacing(hub, tmp_path):
@@ -114,7 +117,7 @@ async def finish(user, name):
     await user.sees(f"Saved revision 1 of {name}", "SQL on the hub")
 
 
-async def test_a_query_becomes_a_segment_a_computation_and_an_exporter_that_runs(hub, tmp_path):
+async def test_a_query_becomes_a_segment_a_computation_and_an_exporter_that_runs(hub, tmp_path, way):
     async with using(hub, LARGE) as user:
         await user.press("5")
         await user.paste("SELECT hull_id, upper(name) AS loud FROM users WHERE name = 'Ada'")
@@ -123,7 +126,8 @@ async def test_a_query_becomes_a_segment_a_computation_and_an_exporter_that_runs
         await keep_as(user, 1, "New computation")
         await finish(user, "computation")
         await keep_as(user, 2, "New file exporter")
-        await user.press("down", *"ada.jsonl")
+        await user.press("down")
+        await user.paste("ada.jsonl" if way == "local" else str(tmp_path / "ada.jsonl"))  # a server's path is in full
         await finish(user, "export")
         await user.press("escape", "1")
         await user.sees("export")
