@@ -134,7 +134,9 @@ class ServerBackend(Backend):
                 for offset in range(arrived[number], each.size, PIECE_BYTES):
                     cancel.check()
                     on_progress(Progress("Uploading", sent, total))
-                    uploads.put(upload, number, offset, piece := file.read(min(PIECE_BYTES, each.size - offset)))
+                    if len(piece := file.read(wanted := min(PIECE_BYTES, each.size - offset))) < wanted:
+                        return  # it has shrunk, which the caller's check reports
+                    uploads.put(upload, number, offset, piece)
                     sent += len(piece)
 
     def _follow_runs(self, followed: dict[int, Run], on_event: OnEvent) -> None:

@@ -11,6 +11,7 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hull_tui.api.folder import DEMO_MARK, UPLOADS
@@ -31,7 +32,7 @@ _MANIFEST = ".files"
 
 @dataclass(frozen=True)
 class Upload:
-    """Names an upload. Neither text is kept, only their digests."""
+    """Names an upload."""
 
     source: str  # the path or glob on the sender's machine
     version: str  # any text that differs once those files do
@@ -56,7 +57,10 @@ class Uploads:
             os.utime(folder)
         except FileNotFoundError:
             return ""
-        return str(paths[0] if len(paths) == 1 else folder / "*" / f"*{_shared_ending(paths)}")
+        pattern = Path(upload.source).name  # kept where it still fits, since a new connector is named after it
+        if len(paths) == 1 and (paths[0].name == pattern or not fnmatchcase(paths[0].name, pattern)):
+            return str(paths[0])
+        return str(folder / "*" / (pattern if all(fnmatchcase(each.name, pattern) for each in paths) else "*"))
 
     @operation("analyst", "change")
     def begin(self, upload: Upload, files: list[UploadedFile]) -> list[int]:
@@ -174,11 +178,6 @@ def _manifest(folder: Path) -> list[UploadedFile]:
 def _paths(folder: Path, files: list[UploadedFile]) -> list[Path]:
     """Numbered, so that they keep their order, and files of one name stay apart. A glob would skip a leading dot."""
     return [folder / f"{number:04}" / file.name.lstrip(".") for number, file in enumerate(files)]
-
-
-def _shared_ending(paths: list[Path]) -> str:
-    endings = {path.suffix for path in paths}
-    return ending if len(endings) == 1 and (ending := endings.pop())[1:].isalnum() else ""
 
 
 def _digest(*texts: str) -> str:

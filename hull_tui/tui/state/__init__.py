@@ -77,8 +77,9 @@ class State:
         """What quitting would stop or lose. Other edits are kept as drafts."""
         self.write_drafts()
         runs = [f"{run.noun} of {name} is under way. Quitting cancels it." for name, run in self.running.runs.items()]
-        runs += [f"{what} is under way. Quitting may cancel it." for what, job in self.removals.items() if job.running]
-        return ([] if self.backend.outlives_front else runs) + [
+        runs, risk = ([], "loses its report") if self.backend.outlives_front else (runs, "may cancel it")
+        runs += [f"{what} is under way. Quitting {risk}." for what, job in self.removals.items() if job.running]
+        return runs + [
             f"The {label} typed for {self.edit(name).name} is not saved."
             for name in (*self.connectors, *self.segments, *self._drafts.keys() & {_HUB_QUERY})
             for label in self._drafts[name].left_out()
