@@ -120,8 +120,16 @@ async def test_a_slow_query_pauses_the_live_preview_until_a_manual_one(workspace
         assert "paused" not in user.screen
 
 
-@pytest.mark.parametrize("key", ["ctrl+c", "ctrl+q"])
-async def test_an_import_runs_in_the_background_until_it_is_cancelled(workspace, postgres, key):
+async def test_an_import_runs_in_the_background_until_it_is_cancelled(workspace, postgres):
+    await import_until(workspace, postgres, "ctrl+c")
+
+
+@pytest.mark.one_way("local", "a server's runs outlive the TUI, as test_server.py checks")
+async def test_quitting_cancels_an_import(workspace, postgres):
+    await import_until(workspace, postgres, "ctrl+q")
+
+
+async def import_until(workspace, postgres, key):
     postgres.sql("CREATE TABLE pace AS SELECT 0 AS seconds")
     add(workspace, "slow", postgres.database, "SELECT 1 AS external_id, pg_sleep(seconds)::text AS nap FROM pace")
     async with using(workspace) as user:
