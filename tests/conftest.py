@@ -8,6 +8,10 @@ from tests import lakes, servers
 from tests.driver import Driver
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "one_way(way, reason): a front's test that runs only locally, or only served")
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Keeps every test off the real keyring and data folder, in a local zone that is not UTC."""
