@@ -43,6 +43,10 @@ class Replay:
     users: Sequence[int] = ()
     accounts: Sequence[int] = ()
 
+    def __post_init__(self) -> None:
+        # From JSON they are lists, and with empty ones it must still equal Replay().
+        vars(self).update(users=tuple(self.users), accounts=tuple(self.accounts))
+
 
 def select(session: Session, filters: Outgoing, cursor: int, with_events: bool = True) -> Feed:
     """Make the feed's tables for the changes after `cursor`; 0 gives all in the filter. Segments must be current."""
