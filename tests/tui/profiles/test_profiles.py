@@ -20,8 +20,8 @@ async def test_a_user_browses_during_an_import_and_learns_why_a_customer_is_in_a
     change(workspace, "people", "Everyone", query=query)
     gate, sync = threading.Event(), workspace.sync
 
-    def held_up(name, cancel, mode, force, report, **options):
-        return sync(name, cancel, mode, force, lambda progress: (report(progress), gate.wait(60)), **options)
+    def held_up(name, cancel, mode, force, on_progress, **options):
+        return sync(name, cancel, mode, force, lambda progress: (on_progress(progress), gate.wait(60)), **options)
 
     workspace.sync = held_up
     try:
