@@ -1,7 +1,7 @@
 import argparse
 import compileall
 
-from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, team, untuned, warehouse
+from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, scaling, team, untuned, warehouse
 from benchmarks.timer import Results
 from tests import servers
 
@@ -24,6 +24,7 @@ JOBS = {
     "history": (servers.postgres_server, untuned.history_cost),
     "alone": (servers.postgres_server, untuned.alone),
     "lake": (servers.postgres_server, lake.beside_the_file),  # only by name, as it needs the lake's environment
+    "scaling": (servers.postgres_server, scaling.small_changes),  # it builds its hubs once, for all rounds
     "syncs": (servers.postgres_server, untuned.many_syncs),
 }
 
@@ -38,9 +39,12 @@ for name in arguments.jobs or [each for each in JOBS if each != "lake"]:
     start_server, measure = JOBS[name]
     results = Results()
     with start_server() as server:
-        for _ in range(arguments.rounds):
-            with server.new_database() as source:
-                sample.create_people(source, arguments.rows)
-                measure(source, results)
+        if name == "scaling":
+            measure(server, arguments.rows, arguments.rounds)
+        else:
+            for _ in range(arguments.rounds):
+                with server.new_database() as source:
+                    sample.create_people(source, arguments.rows)
+                    measure(source, results)
     print(f"# {name}")
     results.report()

@@ -1,6 +1,5 @@
 """The processor time of small jobs in a large hub, beside the same jobs in a hub a tenth of its size."""
 
-import compileall
 import random
 import resource
 import sqlite3
@@ -23,7 +22,6 @@ from benchmarks.timer import ENVIRONMENT, Hull, expect_same, timed
 from hull_tui.api.workspace import Workspace
 from hull_tui.cancel import Cancel
 from hull_tui.hub.queries.profiles import ProfileList
-from tests import servers
 from tests.connectors.sources.firehose.sender import SECRET, body_of, headers_of, hull_serve, op, track, traits
 
 CHANGES, EVENTS_A_USER, KINDS = 100, 3, 20
@@ -189,9 +187,3 @@ def _idle(process):
         last = used
         time.sleep(0.2)
     return used
-
-
-if __name__ == "__main__":
-    compileall.compile_dir("hull_tui", quiet=1)
-    with servers.postgres_server() as started:
-        small_changes(started, rows=1_000_000, rounds=3)
