@@ -13,7 +13,6 @@ from unittest.mock import patch
 
 import duckdb
 import httpx
-import pytest
 
 from hull_tui.api.folder import has_hub
 from hull_tui.api.lake import LakeChoice
@@ -27,8 +26,6 @@ from tests.driver import Driver
 IS_ON = os.environ.get("HULL_TEST_STORAGE") == "lake"
 EXTENSIONS = Path(sys.prefix) / "duckdb-extensions"
 S3_KEY, S3_SECRET = "hull-test-key", "hull-test-s3-secret"
-
-only_in_a_file = pytest.mark.skipif(IS_ON, reason="it is about the hub's file")
 
 
 def install_extensions():
