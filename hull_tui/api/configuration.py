@@ -25,6 +25,11 @@ from hull_tui.settings.parser import suggestion
 from hull_tui.settings.secrets import Login
 
 
+def _rights_over(self: "Configuration", name: str, **_: object) -> None:
+    if settings := self.newest(name).settings:
+        require(settings.least_role, f"Changing {name}")
+
+
 class Configuration:
     def __init__(
         self,
@@ -72,7 +77,7 @@ class Configuration:
             raise UsageError(f"{name} has no revision {number}.", f"Its revisions are 1 to {len(revisions)}.")
         return revisions[-number]
 
-    @operation("analyst", "change")
+    @operation("analyst", "change", rights=lambda self, name, settings, **_: self._allowed({name: settings}))
     def save(
         self,
         name: str,
@@ -101,7 +106,7 @@ class Configuration:
                 changes.append(self._record_password(login, name, message))
             return self._add(name, connector_id, settings, changes, message, description) if changes else None
 
-    @operation("analyst", "change")
+    @operation("analyst", "change", rights=lambda self, named, **_: self._allowed(named))
     def apply(
         self,
         named: Mapping[str, Settings],
@@ -118,7 +123,11 @@ class Configuration:
                 self._check_not_stale({name: edits[name] for name in named})
             return self._add_all(edits, message, description, dry_run)
 
-    @operation("analyst", "change")
+    @operation(
+        "analyst",
+        "change",
+        rights=lambda self, name, number, **_: self._allowed({name: self.revision(name, number).settings}),
+    )
     def revert(
         self,
         name: str,
@@ -148,7 +157,7 @@ class Configuration:
                 return self._revisions.add(name, settings, [RESTORED, *diff(None, settings)], message, description)
         return self.save(name, settings, message, description, base=newest.number, cancel=cancel)
 
-    @operation("analyst", "change")
+    @operation("analyst", "change", rights=_rights_over)
     def remove(self, name: str, message: str = "") -> Revision:
         with self._editing():
             removed = self.newest(name).settings
@@ -158,7 +167,7 @@ class Configuration:
         self._journal.ledger.shred_delivered(name, self._journal.retention.shred)
         return revision
 
-    @operation("analyst", "change")
+    @operation("analyst", "change", rights=_rights_over)
     def set_active(self, name: str, active: bool, message: str = "", description: str = "") -> Revision | None:
         """Activate or deactivate a connector. None when it is so already."""
         with self._transaction():

@@ -9,15 +9,15 @@ from hull_tui.api.folder import UPLOADS
 from hull_tui.connectors.kind import Template
 from hull_tui.connectors.named_database import USE, NamedDatabase
 from hull_tui.journal.revisions import Revisions
-from hull_tui.roles import Role, current_member, require
+from hull_tui.roles import ROLES, Role, current_member, require
 from hull_tui.settings.declaration import build, declared, flatten
 from hull_tui.settings.model import Settings
 
 # With a login that has too many rights, these read the database server's files, or run SQL that is given as text.
 _READS_FILES = re.compile(
-    r"""(?ix) \b(?: pg_read_\w*file\w* | pg_ls_\w+ | pg_stat_file | pg_\w*file_(?:settings|rules|mappings) | lo_import
-    | query_to_xml\w* | ts_stat | ts_rewrite | load_file | openrowset | opendatasource | openquery | fn_\w*file\w*
-    ) \b | \bu&" """
+    r"""(?ix) (?<![a-z_])(?: pg_read_\w*file\w* | pg_ls_\w+ | pg_stat_file | pg_\w*file_(?:settings|rules|mappings)
+    | lo_import | query_to_xml\w* | ts_stat | ts_rewrite | load_file | openrowset | opendatasource | openquery
+    | fn_\w*file\w* | dblink\w* ) \b | \bu&" """
 )
 
 
@@ -31,10 +31,9 @@ class EditRights:
         if current_member().may("admin"):
             return
         current = self._revisions.current(Settings)
-        for name, settings in edits.items():
-            if settings != current.get(name):
-                for role, what in self._needs(name, settings, current):
-                    require(role, what)
+        changed = {name: each for name, each in edits.items() if each != current.get(name)}
+        if needs := [need for name, each in changed.items() for need in self._needs(name, each, current)]:
+            require(*max(needs, key=lambda need: ROLES.index(need[0])))
 
     def check_use(self, name: str, settings: Settings) -> None:
         """Refuse unless the member could save these settings, before anything is read with them."""
@@ -74,7 +73,9 @@ class EditRights:
         if database := _database(new):
             if not any(database == _database(each) for each in current.values() if _lends_database(each)):
                 yield "admin", f"Giving {name} a database that no admin has set up"
-            if after.get("query") != before.get("query") and (found := _READS_FILES.search(after["query"])):
+            query = after.get("query", "")
+            is_saved_so = old and (database, query) == (_database(old), before.get("query"))
+            if not is_saved_so and (found := _READS_FILES.search(query)):
                 yield "admin", f"A query with {found[0]}"
         elif is_new and new.login(""):
             yield "admin", f"Giving {name} a secret"

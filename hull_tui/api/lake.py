@@ -65,7 +65,7 @@ class Lake:
         unused = LakeAddress.read(self._hub.folder.unused_lake_file)
         return HubPlace(unused=[unused.name, unused.files] if unused else [])
 
-    @operation("admin", "change")
+    @operation("admin", "run", "change")
     def move_in(
         self, choice: LakeChoice, cancel: Cancel, password: str = "", s3_secret: str = "", on_wait: OnWait = ignore
     ) -> HubPlace:
@@ -86,7 +86,7 @@ class Lake:
             moves.move_to_lake(self._hub, lake, credentials, cancel, on_wait)
         return self.place()
 
-    @operation("admin", "change")
+    @operation("admin", "run", "change")
     def move_out(self, cancel: Cancel, on_wait: OnWait = ignore) -> HubPlace:
         """Move the hub back to a file, and delete the lake, or what an unfinished move has left of one."""
         from hull_tui.hub import moves

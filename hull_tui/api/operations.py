@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeVar, cast
 
 from hull_tui.api.audit_trail import AuditTrail
 from hull_tui.api.concealment import concealed
+from hull_tui.errors import HullError, NotAllowedError
 from hull_tui.journal.audit import AuditKind
-from hull_tui.roles import Role, is_remote, require
+from hull_tui.roles import Role, current_member, is_remote, require
 
 # A read looks, a query runs a user's SQL, a change alters the workspace, and a run goes on without its caller.
 Effect = Literal["read", "query", "change", "run"]
@@ -23,21 +24,27 @@ _is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)  # only a 
 class Declaration:
     role: Role
     effect: Effect
+    may_need_more: bool = False  # by what it is asked to change
 
 
-def operation(role: Role, effect: Effect = "read", kind: AuditKind | None = None) -> Callable[[Method], Method]:
+def operation(
+    role: Role, effect: Effect = "read", kind: AuditKind | None = None, rights: Callable[..., object] | None = None
+) -> Callable[[Method], Method]:
     """Make a method of the workspace, or of one of its groups, an operation, whose calls are checked and audited.
 
-    `kind` is what the audit log calls it, if not its effect.
+    `kind` is what the audit log calls it, if not its effect. `rights` takes the call's arguments by name, and
+    refuses what needs more than `role`. It lets somebody who lacks even that hear the role that is really needed.
     """
 
     def declare(method: Method) -> Method:
         @wraps(method)
         def checked(group: Any, *args: Any, **kwargs: Any) -> Any:
             def call() -> Any:
-                require(role)
                 mark = _is_nested.set(True)
                 try:
+                    if rights and not current_member().may(role):
+                        _refuse_by(rights, arguments())
+                    require(role)
                     return method(group, *args, **kwargs)
                 finally:
                     _is_nested.reset(mark)
@@ -52,10 +59,18 @@ def operation(role: Role, effect: Effect = "read", kind: AuditKind | None = None
             result = trail.follow(prefix + method.__name__, audited_as, arguments, call)
             return concealed(result) if is_remote() else result
 
-        vars(checked)["declaration"] = Declaration(role, effect)
+        vars(checked)["declaration"] = Declaration(role, effect, bool(rights))
         return cast(Method, checked)
 
     return declare
+
+
+def _refuse_by(rights: Callable[..., object], arguments: dict[str, Any]) -> None:
+    try:
+        rights(**arguments)
+    except HullError as error:  # any other fault is for those who may make the call to hear
+        if isinstance(error, NotAllowedError):
+            raise
 
 
 def audit_operations(workspace: object, trail: AuditTrail) -> None:

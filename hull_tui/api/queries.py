@@ -4,9 +4,10 @@ import codecs
 import marshal
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -87,9 +88,7 @@ class Queries:
                     sizes = []
                     for batch in result.batches:
                         sizes.append(file.write(marshal.dumps(batch, 2)))
-                        if is_remote() and file.tell() > _MOST_SERVED_BYTES:
-                            message = f"The result is larger than the server's limit of {_MOST_SERVED_BYTES >> 30} GB."
-                            raise UsageError(message, "Ask for fewer rows or columns, or use a file exporter.")
+                        _check_size(file.tell())
             file.seek(0)
             for size in sizes or [0]:
                 cancel.check()
@@ -172,7 +171,8 @@ class Queries:
                     warnings = check_segments(session, {what.segment} if what.segment else set())
                     warnings += outdated_segments(session)
                     warnings += [each.text for each in outdated_values(session, sql)]
-                rows = write_result(session, sql, file, ending)
+                with _size_limit(session, file):
+                    rows = write_result(session, sql, file, ending)
             yield _with_bom(file) if bom and ending == ".csv" else file, rows, warnings
 
 
@@ -184,6 +184,35 @@ def _doubts(session: Session, sql: str) -> tuple[str, list[str]]:
         return "", check_query(session, sql)
     except UnusableSegmentError as error:
         return str(error), []
+
+
+def _check_size(size: int) -> None:
+    if is_remote() and size > _MOST_SERVED_BYTES:
+        message = f"The result is larger than the server's limit of {_MOST_SERVED_BYTES >> 30} GB."
+        raise UsageError(message, "Ask for fewer rows or columns, or use a file exporter.")
+
+
+@contextmanager
+def _size_limit(session: Session, file: Path) -> Iterator[None]:
+    """Stop the block's statement once a member's file is too large. DuckDB has no such limit of its own."""
+    left, size, is_limited = threading.Event(), 0, is_remote()
+
+    def watch() -> None:
+        nonlocal size
+        while is_limited and not left.wait(0.1):
+            with suppress(FileNotFoundError):
+                size = file.stat().st_size
+            if size > _MOST_SERVED_BYTES:
+                session.cursor.interrupt()
+
+    watcher = threading.Thread(target=watch, name="hull-size-limit", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        left.set()
+        watcher.join()
+        _check_size(size)
 
 
 def _with_bom(file: Path) -> Path:

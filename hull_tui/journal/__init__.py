@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hull_tui.journal import alerts, audit, inbox, members, outbox, recent_messages
+from hull_tui.journal import alerts, audit, inbox, members, outbox, recent_messages, request_keys
 from hull_tui.journal.ledger import Ledger
 from hull_tui.journal.logs import Logs
 from hull_tui.journal.retention import Retention
@@ -15,7 +15,7 @@ from hull_tui.settings.declaration import flatten
 
 class Journal:
     def __init__(self, path: Path, restore: Restore, may_be_new: bool = False) -> None:
-        new_tables = "; ".join(each.SCHEMA for each in (recent_messages, alerts, members, audit))
+        new_tables = "; ".join(each.SCHEMA for each in (recent_messages, alerts, members, audit, request_keys))
         store = Store(path, f"{inbox.SCHEMA}; {outbox.SCHEMA}", new_tables, may_be_new)
         self.transaction = store.transaction
         self.close = store.close
@@ -34,6 +34,7 @@ class Journal:
         self.ledger = Ledger(store)
         self.members = members.MemberTable(store)
         self.audit = audit.AuditTable(store)
+        self.request_keys = request_keys.RequestKeys(store)
 
     def importers(self) -> dict[tuple[str, int], tuple[str, str]]:
         """The entity and id prefix of every revision of every importer, by name and number."""

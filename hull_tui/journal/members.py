@@ -42,6 +42,10 @@ class MemberTable:
         found = self._store.run("SELECT name, role FROM members WHERE token_hash = ?", _hash(token))
         return Member(*found[0]) if found else None
 
+    def named(self, name: str) -> Member | None:
+        found = self._store.run("SELECT name, role FROM members WHERE name = ?", name)
+        return Member(*found[0]) if found else None
+
     def add(self, name: str, role: Role) -> None:
         self._store.run("INSERT INTO members (name, role, added) VALUES (?, ?, ?)", name, role, stamp())
 

@@ -121,6 +121,22 @@ def test_an_apply_is_all_or_nothing(team):
     assert team.settings.dump() == before
 
 
+@pytest.mark.parametrize("call", ["/*!50000load_file*/('a')", "dblink('a', 'b')"])
+def test_no_spelling_of_a_function_that_reads_files_is_an_analysts(team, call):
+    with as_("analyst"):
+        refused(
+            "admin", team.settings.apply, {"on_app": replace(saved(team, "on_app"), query=f"SELECT {call}")}, "Edit"
+        )
+
+
+def test_such_a_query_of_an_admins_stays_on_its_database(space, team):
+    space.save_importer("users", "SELECT pg_read_file('a')", "approved")
+    approved = saved(team, "approved")
+    with as_("analyst"):
+        assert team.settings.apply({"approved": replace(approved, priority=1)}, "Edit")
+        refused("admin", team.settings.apply, {"approved": edited(approved, {"database.use": "app"})}, "Edit")
+
+
 def test_a_revert_cannot_bring_back_a_database_that_an_admin_has_left(space, team):
     space.save_importer("users", QUERY, database="app")
     with as_("analyst"):
@@ -248,3 +264,24 @@ def test_a_token_typed_into_a_header_is_shown_to_no_member(space, team):
             team.settings.apply({"hook": parse_connector(HOOK)}, "An old file")
         assert "s3cr3t" not in str(stale.value)
     assert saved(team, "hook").headers == headers
+
+
+def test_only_an_admin_sees_the_path_of_a_receivers_url(space, team):
+    url = "http://127.0.0.1:9/s3cr3t?key=s3cr3t"
+    space.save("hook", kind="http", on_change={"url": url})
+    space.save("plain", kind="webhook", url=url)
+    space.load("users", QUERY)
+    with as_("analyst"):
+        dry = team.sync("hook", Cancel(), "everything", dry=True)
+        requests = team.destinations.due_requests(dry.id, Cancel())
+        read = [team.settings.dump(), team.settings.all_revisions(9), team.connectors(), requests, dry]
+        assert "s3cr3t" not in json.dumps(read, default=repr)
+        shown = {name: saved(team, name) for name in ("hook", "plain")}
+        assert requests[0].url == shown["plain"].url == "http://127.0.0.1:9/(hidden)"
+        assert team.settings.apply(shown, "As dumped") == {}
+        assert team.destinations.backlog("hook", shown["hook"], Cancel())
+    with as_("admin"):
+        assert team.settings.apply(shown, "A colleague's dump") == {}
+        assert saved(team, "plain").url == url
+        with pytest.raises(SettingsError, match="another receiver"):
+            team.settings.apply({"plain": replace(shown["plain"], url="http://localhost:9/(hidden)")}, "Move")

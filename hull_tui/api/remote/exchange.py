@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from hull_tui.api.remote.connection import Connection
-from hull_tui.api.wire import CALLS, FIRST_SENT, KEY, RECEIVED, STREAM, VERSION
+from hull_tui.api.wire import CALLS, KEY, KEY_SECONDS, RECEIVED, STREAM, VERSION
 from hull_tui.api.wire.catalog import Operation
 from hull_tui.api.wire.errors import BusyError, error_from
 from hull_tui.cancel import Cancel
@@ -21,6 +21,7 @@ Line = dict[str, Any]
 _PAUSES = (0, 0.1, 0.4)  # before each further try
 _PAUSES_UNDER_WAY = (*_PAUSES, 0.5, 1, 1, 2, 2, 3, 5, 5, 5, 5)  # once the server may be at work on it
 _BUSY_SECONDS = 30
+_MAY_BE_DONE = "The server may have done it, or still be at it. Check that before you try again."
 
 
 class Exchange:
@@ -77,7 +78,7 @@ class Exchange:
             cause = cause.partition("] ")[2].partition(" (_ssl")[0]
             hint = "If a private authority signed its certificate, name that authority's file in SSL_CERT_FILE."
         elif is_open:
-            hint = "The server may have done it, or still be at it. Check that before you try again."
+            hint = _MAY_BE_DONE
         elif "[SSL" in cause:
             hint = "Check that it serves https on that port."
         raise UnreachableError(f"Cannot reach {self._url}: {cause}.", hint) from None
@@ -87,10 +88,10 @@ class Exchange:
             raise CancelledError
         headers = {"Accept": STREAM, "Content-Type": "application/json", KEY: self._key}
         sent_before = self._sent_at
-        if sent_before is not None and self._operation.alters:
-            headers[FIRST_SENT] = f"{abs(time.time() - sent_before):.1f}"
         if self._has_pages or (self._received and self._operation.alters):  # any other can simply start over
             headers[RECEIVED] = str(self._received)
+        elif sent_before and self._operation.alters and time.time() - sent_before > KEY_SECONDS / 2:
+            raise UnreachableError("The connection was lost too long ago to ask for the answer.", _MAY_BE_DONE)
         self._sent_at = sent_before or time.time()
         try:
             with self._http.stream("POST", self._operation.path, content=self._body, headers=headers) as response:
@@ -122,10 +123,10 @@ class Exchange:
         last: Line | None = None
         for text in _split(response.iter_bytes()):  # to its end, so that the connection can be used again
             line, self._failures = json.loads(text), 0
-            self._received = line.get("n", self._received)
             if "result" in line or "error" in line:
-                last = line
+                last = line  # not counted, so that it comes again if the connection breaks just after it
             elif line:
+                self._received = line["n"]
                 self._has_pages |= "page" in line
                 yield line
         if last is None:

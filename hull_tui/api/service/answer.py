@@ -11,15 +11,14 @@ from hull_tui.api.service import limits
 from hull_tui.api.service.call import Call, Line
 from hull_tui.api.service.refusal import HEADERS, RefusalError, json_response
 from hull_tui.api.wire import KEEP_ALIVE_SECONDS, STREAM
-from hull_tui.api.wire.errors import error_json
-from hull_tui.errors import UnreachableError, UsageError
+from hull_tui.errors import UsageError
 
 
 class Answer(Response):
     """Follows the call until its last line, or until the client goes away."""
 
-    def __init__(self, call: Call, is_stream: bool, received: int) -> None:
-        self._call, self._is_stream, self._received = call, is_stream, received
+    def __init__(self, call: Call, token: str, is_stream: bool, received: int) -> None:
+        self._call, self._token, self._is_stream, self._received = call, token, is_stream, received
         self.status_code, self.media_type = 200, STREAM
         self.init_headers(HEADERS | {"X-Accel-Buffering": "no"})  # or nginx holds the lines back
 
@@ -49,10 +48,7 @@ class Answer(Response):
         with self._call.followed(lambda: loop.call_soon_threadsafe(news.set)):
             while True:
                 news.clear()
-                if line := self._call.line_after(number):
-                    if self._call.operation.is_paged and line.number != number + 1:
-                        lost = UnreachableError("The connection was lost, and with it a part of the result.")
-                        line = Line(line.number, "error", error_json(lost), 410)
+                if line := self._call.line_after(number, self._token):
                     yield line
                     if line.is_last:
                         return

@@ -12,6 +12,7 @@ from hull_tui.api.wire.catalog import Operation
 from hull_tui.api.wire.settings import Untrusted
 from hull_tui.api.workspace import Workspace
 from hull_tui.errors import UsageError
+from hull_tui.journal.runs import SYNC_MODES
 
 # What a front offers as a choice, by the name of the argument or field.
 _CHOICES = {"entity": tuple(ENTITIES), "only": tuple(ENTITIES), "level": LEVELS}
@@ -35,6 +36,8 @@ def read_arguments(workspace: Workspace, operation: Operation, body: bytes) -> d
     for name, value in arguments.items():
         if value != operation.signature.parameters[name].default:
             _check(name, value)
+    if arguments.get("mode", "sync") not in SYNC_MODES:  # the others name runs that other operations make
+        raise UsageError(f"mode must be {' or '.join(SYNC_MODES)}.")
     return arguments
 
 

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hull_tui.api.service import limits
-from hull_tui.api.service.call import Call, Caller
+from hull_tui.api.service.call import Call, Caller, answer_gone
 from hull_tui.api.service.refusal import RefusalError
+from hull_tui.api.wire import KEY_SECONDS
 from hull_tui.api.wire.catalog import Operation
 from hull_tui.api.wire.errors import BusyError
 from hull_tui.api.workspace import Workspace
-from hull_tui.errors import HullError, TimedOutError, UnreachableError, UsageError
+from hull_tui.errors import ConflictError, HullError, TimedOutError, UnreachableError, UsageError
 
 _WATCH_SECONDS = 0.2
-_TRANSIT_SECONDS = 2  # how much older a first try may be than its repeat says
 
 
 class CallTable:
@@ -25,8 +25,7 @@ class CallTable:
         self._guard = threading.Lock()
         self._active: dict[Call, threading.Thread] = {}  # at work, or with lines that somebody may still want
         self._by_key: defaultdict[str, dict[str, Call]] = defaultdict(dict)  # by member, oldest first
-        self._began = time.monotonic()
-        self._forgot_until: dict[str, float] = {}
+        self._erasures = 0
         self._closed = threading.Event()
 
     @contextmanager
@@ -45,8 +44,8 @@ class CallTable:
             for thread in active.values():
                 thread.join()
 
-    def begin(self, operation: Operation, caller: Caller, body: bytes, key: str, first_sent: float | None) -> Call:
-        """Start a call, or find the one that has this key. `first_sent` is a repeated request's age in seconds."""
+    def begin(self, operation: Operation, caller: Caller, body: bytes, key: str, is_resumed: bool) -> Call:
+        """Start a call, or find the one that has this key. One that `is_resumed` has begun for certain."""
         name, digest = caller.member.name, hashlib.sha256(operation.path.encode() + b"\0" + body).digest()
         with self._guard:
             if self._closed.is_set():
@@ -54,9 +53,10 @@ class CallTable:
             if (known := self._by_key[name].get(key)) and not known.was_refused:
                 if known.digest != digest:
                     raise RefusalError(422, UsageError("That idempotency key was used for another request."))
+                known.answer_to(caller.token)
                 return known
-            if first_sent is not None and not known:
-                self._check_never_begun(name, first_sent)
+            if is_resumed and not known:
+                raise answer_gone()
             self._check_room(operation, name)
             call = Call(self._workspace, operation, caller, key, digest)
             self._active[call] = call.start(body)
@@ -73,13 +73,8 @@ class CallTable:
             call.stop()
         return call is not None
 
-    def _check_never_begun(self, name: str, first_sent: float) -> None:
-        if time.monotonic() - first_sent - _TRANSIT_SECONDS < self._forgot_until.get(name, self._began):
-            message = "The connection was lost, and the server no longer knows this request, as after a restart."
-            raise RefusalError(410, UnreachableError(message, "Check what was done before you try again."))
-
     def _check_room(self, operation: Operation, name: str) -> None:
-        own = [call.operation for call in self._active if call.caller.member.name == name and not call.is_done]
+        own = [call.operation for call in self._active if call.member.name == name and not call.is_done]
         queries = [each for each in own if each.declaration.effect == "query"]
         if len(own) >= limits.CALLS_AT_ONCE:
             raise too_many(name, f"{limits.CALLS_AT_ONCE} calls")
@@ -88,6 +83,8 @@ class CallTable:
 
     def _watch(self) -> None:
         while not self._closed.wait(_WATCH_SECONDS):
+            with suppress(HullError):
+                self._erasures = self._workspace._journal.outbox.erasures()
             for call in list(self._active):
                 if not call.is_done:
                     self._enforce(call)
@@ -102,28 +99,37 @@ class CallTable:
             return
         if since and now - since > (most := limits.SECONDS[effect]):
             call.stop(TimedOutError(f"This took longer than the server's limit of {most:g} seconds."))
+        elif effect == "query" and call.keeps_others_waiting:
+            message = "This was stopped, as a backup or a command on the server was waiting for the hub behind it."
+            call.stop(TimedOutError(message, "Try again."))
+        elif call.operation.is_paged and call.began_before(self._erasures):  # its file would go on holding them
+            call.stop(
+                ConflictError("A person or an attribute was erased meanwhile, so this was stopped.", "Try again.")
+            )
         elif not call.is_followed and now - call.alone_since > (limits.GRACE_SECONDS if call.key else _WATCH_SECONDS):
             call.stop(UnreachableError("The connection was lost, so the server cancelled this."))
 
     def _tidy(self) -> None:
         now = time.monotonic()
         for call in list(self._active):
-            # What alters nothing can be done again, and only pages must go on where they broke off.
-            grace = limits.GRACE_SECONDS if call.key and call.operation.is_paged else _WATCH_SECONDS
+            # What alters nothing can be done again, but pages must go on where they broke off.
+            may_come_back = call.key and (call.operation.is_paged or call.operation.alters)
+            grace = limits.GRACE_SECONDS if may_come_back else _WATCH_SECONDS
             if call.is_done and not call.is_followed and now - call.alone_since > grace:
                 del self._active[call]
                 call.keep_only_outcome()
                 if not (call.key and call.operation.alters):
                     self._forget(call)
-        for name, calls in self._by_key.items():
+        # The journal still knows these keys, so a repeat is refused. Any answer may quote somebody who was erased.
+        for calls in self._by_key.values():
             while oldest := next((each for each in calls.values() if each not in self._active), None):
-                if len(calls) <= limits.KEYS and now - oldest.began < limits.KEY_SECONDS:
+                is_old = len(calls) > limits.KEPT_ANSWERS or now - oldest.began > KEY_SECONDS
+                if not (is_old or oldest.began_before(self._erasures) or not oldest.has_begun):
                     break
                 self._forget(oldest)
-                self._forgot_until[name] = max(oldest.began, self._forgot_until.get(name, 0))
 
     def _forget(self, call: Call) -> None:
-        if (calls := self._by_key[call.caller.member.name]).get(call.key) is call:
+        if (calls := self._by_key[call.member.name]).get(call.key) is call:
             del calls[call.key]
 
 

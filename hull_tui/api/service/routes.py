@@ -1,7 +1,6 @@
 """The API's routes: who is asking, for which operation, and whether they may."""
 
 import asyncio
-import math
 import re
 from collections import Counter
 
@@ -17,7 +16,7 @@ from hull_tui.api.service.call import Caller
 from hull_tui.api.service.call_table import CallTable, too_many
 from hull_tui.api.service.openapi import document
 from hull_tui.api.service.refusal import RefusalError, json_response
-from hull_tui.api.wire import CALLS, FIRST_SENT, KEY, RECEIVED, RELEASE, ROOT, STREAM, VERSION, fits
+from hull_tui.api.wire import CALLS, KEY, RECEIVED, RELEASE, ROOT, STREAM, VERSION, fits
 from hull_tui.api.wire.catalog import Operation, operations
 from hull_tui.api.wire.errors import status_of
 from hull_tui.api.workspace import Workspace
@@ -71,9 +70,9 @@ class Api:
             hint = suggestion(path[:100], operations()) or f"{ROOT}{_DOCUMENT} lists them."
             raise RefusalError(404, UsageError(f"This server, of version {RELEASE}, has no such operation.", hint))
         _check_method(request, "POST")
-        key, received, first_sent = _repetition(request)
-        call = self._calls.begin(operation, caller, await self._body(request, caller), key, first_sent)
-        return Answer(call, STREAM in request.headers.get("Accept", ""), received)
+        key, received = _repetition(request)
+        call = self._calls.begin(operation, caller, await self._body(request, caller), key, is_resumed=received > 0)
+        return Answer(call, caller.token, STREAM in request.headers.get("Accept", ""), received)
 
     def _admit(self, request: Request, operation: Operation | None) -> Caller:
         action = operation.title if operation else "api"
@@ -81,7 +80,8 @@ class Api:
         if not fits(release := request.headers.get(VERSION, RELEASE)):
             message = f"The server has version {RELEASE} of hull, which does not fit your {release[:20]}."
             raise UsageError(message, "Install the same version as the server's.")
-        if operation:  # it checks this too, but only after its body was read
+        # The operation checks this too, but only after its body was read.
+        if operation and not operation.declaration.may_need_more:
             try:
                 with acting_as(caller.member):
                     require(operation.declaration.role)
@@ -136,13 +136,11 @@ def _check_method(request: Request, method: str) -> None:
         raise RefusalError(405, UsageError(f"This route takes a {method}."), Allow=method)
 
 
-def _repetition(request: Request) -> tuple[str, int, float | None]:
-    """The request's key, the lines that it has had, and how long ago it was first sent if it is a repeat."""
-    key, received, age = (request.headers.get(name, "") for name in (KEY, RECEIVED, FIRST_SENT))
+def _repetition(request: Request) -> tuple[str, int]:
+    """The request's key, and the lines of the answer that it has had."""
+    key, received = request.headers.get(KEY, ""), request.headers.get(RECEIVED, "")
     if len(key) > 255:
         raise UsageError(f"{KEY} is longer than 255 characters.")
-    if not (re.fullmatch(r"[0-9]{0,15}", received) and re.fullmatch(r"([0-9]{1,15}(\.[0-9]+)?)?", age)):
-        raise UsageError(f"{RECEIVED} and {FIRST_SENT} must be numbers.")
-    if lines := int(received or 0):
-        return key, lines, math.inf  # it has begun for certain
-    return key, 0, float(age) if age else None
+    if not re.fullmatch(r"[0-9]{0,15}", received):
+        raise UsageError(f"{RECEIVED} must be a number.")
+    return key, int(received or 0)

@@ -10,9 +10,9 @@ RELEASE = version("hull-tui")
 KEY = "Idempotency-Key"
 VERSION = "Hull-Version"
 RECEIVED = "Hull-Received"  # the number of the last line that arrived before a stream broke
-FIRST_SENT = "Hull-First-Sent"  # how many seconds ago, on a request that is being repeated
 
 KEEP_ALIVE_SECONDS = 1.0
+KEY_SECONDS = 24 * 3600.0  # for which a server knows the key of a change or a run
 
 
 def fits(release: str) -> bool:

@@ -9,14 +9,6 @@ from hull_tui.errors import IF_DAMAGED, IF_FULL, HullError
 from hull_tui.messages import Remedy
 
 _CLASSES = {name: each for name, each in vars(errors).items() if isinstance(each, type) and issubclass(each, HullError)}
-_STATUSES: dict[type[HullError], int] = {
-    errors.NotAllowedError: 403,
-    errors.ConflictError: 409,
-    errors.AlreadyRunningError: 409,
-    errors.CancelledError: 409,
-    errors.UsageError: 400,
-    errors.QueryError: 400,
-}
 
 
 class BugError(HullError):
@@ -27,6 +19,21 @@ class BusyError(HullError):
     """The member has too many calls under way, so this one was not begun."""
 
     code = "busy"
+
+
+class GoneError(errors.UnreachableError):
+    """The request has been sent before, and its answer cannot be given again."""
+
+
+_STATUSES: dict[type[HullError], int] = {
+    errors.NotAllowedError: 403,
+    errors.ConflictError: 409,
+    errors.AlreadyRunningError: 409,
+    errors.CancelledError: 409,
+    errors.UsageError: 400,
+    errors.QueryError: 400,
+    GoneError: 410,
+}
 
 
 @dataclass(frozen=True)

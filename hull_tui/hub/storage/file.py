@@ -40,12 +40,15 @@ class FileStorage:
         self._writer = threading.Lock()
         self._connection: DuckDBPyConnection | None = None
         self._sessions = 0
+        self._inside: list[Cancel] = []  # each open session's
+        self._wanted_since: float | None = None  # by somebody who needs the file closed
         self._linger_seconds = self._left_at = 0.0
         self._must_close = False  # after a write or a failure, which closing settles
 
     @contextmanager
     def session(self, cancel: Cancel, on_wait: OnWait) -> Iterator[Session]:
         take_turn(self._gate, self._join, cancel, on_wait)
+        self._inside.append(cancel)
         try:
             assert self._connection
             with session_on(self._connection, cancel) as session:
@@ -54,7 +57,13 @@ class FileStorage:
             self._must_close = True
             raise
         finally:
+            self._inside.remove(cancel)
             self._leave()
+
+    def seconds_blocked_by(self, cancel: Cancel) -> float:
+        """While it is `kept_open`: how long somebody has waited for the file, if this job has a session."""
+        since = self._wanted_since
+        return time.monotonic() - since if since and cancel in self._inside else 0
 
     @contextmanager
     def kept_open(self, seconds: float) -> Iterator[None]:
@@ -64,8 +73,9 @@ class FileStorage:
         def close_when_idle() -> None:
             while not ended.wait(_IDLE_POLL_SECONDS):
                 with suppress(Exception), self._guard:  # the next to open it hears of a fault
-                    is_idle = self._connection and not self._sessions
-                    if is_idle and (time.monotonic() - self._left_at > seconds or self._is_wanted()):
+                    now, is_wanted = time.monotonic(), self._connection and self._is_wanted()
+                    self._wanted_since = (self._wanted_since or now) if is_wanted else None
+                    if is_wanted or now - self._left_at > seconds:
                         self._close_if_unused()
 
         closer = threading.Thread(target=close_when_idle, name="hull-idle", daemon=True)

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import CommitError, HullError
 from hull_tui.hub.sql.literals import literal, text_list
+from hull_tui.roles import is_remote
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -81,6 +83,20 @@ def session_on(connection: "DuckDBPyConnection", cancel: Cancel) -> Iterator["Se
             yield Session(cursor, cancel)
     except duckdb.Error as error:
         raise HullError(_failure(error)) from error
+
+
+@cache
+def _machine_megabytes() -> int:
+    """What DuckDB would take by default: most of the memory of the machine, or of its container."""
+    import duckdb
+
+    with duckdb.connect() as connection:
+        return _limit_of(connection)
+
+
+def _limit_of(cursor: "DuckDBPyConnection") -> int:
+    [(size,)] = cursor.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+    return int(size) // 1_000_000
 
 
 def _failure(error: Exception) -> str:
@@ -184,14 +200,14 @@ class Session:
                 self._raise_limit(2 * limit)
 
     def lift_memory_limit(self) -> None:
-        self._raise_limit(_MOST_MEGABYTES)
+        """Make room for a user's query. On a server, half is left for the runs that `with_enough_memory` retries."""
+        self._raise_limit(min(_MOST_MEGABYTES, _machine_megabytes()) // 2 if is_remote() else _MOST_MEGABYTES)
 
     def reset_memory_limit(self) -> None:
         self.cursor.execute(f"SET memory_limit = '{_MEGABYTES}MB'")
 
     def _limit(self) -> int:
-        [(size,)] = self.cursor.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
-        return int(size) // 1_000_000
+        return _limit_of(self.cursor)
 
     def _raise_limit(self, megabytes: int) -> None:
         """Raise the memory limit, until the hub is closed."""

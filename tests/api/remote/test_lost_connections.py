@@ -105,8 +105,16 @@ def test_a_server_that_was_restarted_does_not_run_it_again(space, team, laptop, 
     wait_until(lambda: run.calls)
     with team_of(space.workspace) as restarted:
         relay.target, relay.cuts = restarted.http.base_url.port, [b"{}"]
-        assert "no longer knows this request" in str(call.exception())
+        assert "no longer has its answer" in str(call.exception())
     assert run.calls == 1
+
+
+def test_a_request_is_not_repeated_once_its_key_may_have_expired(space, laptop, relay, monkeypatch):
+    monkeypatch.setattr(exchange, "KEY_SECONDS", 0)
+    space.save_importer("users", ADA)
+    relay.cuts = [b"HTTP/1.1 200"]
+    with pytest.raises(UnreachableError, match="too long ago"):
+        laptop.sync("users", Cancel())
 
 
 def test_a_server_that_stops_says_so(space, pool):

@@ -9,12 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from hull_tui.api import Cancel, CancelledError, NotAllowedError, TimedOutError, UsageError
+from hull_tui.api import Cancel, CancelledError, ConflictError, NotAllowedError, TimedOutError, UsageError
 from hull_tui.api.service import limits
 from hull_tui.api.values import ProfileList, Segment
 from hull_tui.api.workspace import Workspace
 from hull_tui.connectors import hub_change
 from hull_tui.hub.derived import refresh
+from hull_tui.hub.store import session
 from tests.driver import scheduling, values, wait_until
 from tests.team import Stall
 
@@ -64,7 +65,7 @@ def test_an_operator_cancels_the_run_of_a_colleague_and_of_the_scheduler(space, 
         scheduler.join()
 
 
-@pytest.mark.parametrize("change", [("remove", "bo"), ("new_token", "bo"), ("set_role", "bo", "viewer")])
+@pytest.mark.parametrize("change", [("remove", "bo"), ("set_role", "bo", "viewer")])
 def test_a_run_ends_with_its_members_access(space, team, pool, change):
     space.save_importer("users", ENDLESS_IMPORT)
     admin, call = team.connect(), pool.submit(team.connect("operator", "bo").sync, "users", Cancel())
@@ -72,6 +73,44 @@ def test_a_run_ends_with_its_members_access(space, team, pool, change):
     getattr(admin.members, change[0])(*change[1:])
     assert isinstance(call.exception(), NotAllowedError)
     assert admin.activity.runs()[0].status == "cancelled"
+
+
+def test_a_run_outlasts_a_new_token_but_the_old_one_hears_no_more(space, team, pool):
+    space.save_importer("users", ADA)
+    run, key = Stall(space.workspace, "sync"), {"Idempotency-Key": "1"}
+    team.token("operator")
+    first = pool.submit(team.post, "sync", "operator", key, name="users")
+    wait_until(lambda: run.calls)
+    team.tokens["operator"] = space.workspace.members.new_token("operator")
+    assert first.result().json()["error"]["code"] == "not_allowed"
+    run.release.set()
+    assert team.post("sync", "operator", key, name="users").json()["status"] == "ok"
+    assert run.calls == 1
+
+
+def test_an_erasure_ends_a_download_that_holds_the_person(space, team):
+    space.load("users", ADA)
+    pieces = team.connect("viewer").queries.download("SELECT email FROM users, range(3000000)", ".csv", Cancel())
+    next(pieces)
+    team.connect().removals.erase(1, Cancel())
+    wait_until(lambda: not list((space.workspace.folder / "spool").iterdir()))
+    with pytest.raises(ConflictError, match="erased meanwhile"):
+        list(pieces)
+
+
+def test_a_runaway_query_gives_way_to_a_backup(space, team, pool, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "BLOCKING_SECONDS", 0.2)
+    query = pool.submit(team.connect("viewer").queries.first_rows, ENDLESS_QUERY, Cancel(), 1, 600)
+    wait_until(lambda: space.workspace._hub.file._inside)
+    team.connect().back_up(str(tmp_path / "copy"), Cancel())
+    assert "waiting for the hub" in str(query.exception())
+
+
+def test_a_members_query_leaves_memory_for_runs(space, team, monkeypatch):
+    monkeypatch.setattr(session, "_machine_megabytes", lambda: 4000)
+    with space.workspace._hub.session(Cancel()) as own:
+        team.post("queries/run", "viewer", sql="SELECT 1")
+        assert 1800 < own._limit() <= 2000
 
 
 def test_pages_end_with_their_members_access(space, team):

@@ -6,10 +6,12 @@ import time
 import pytest
 
 from hull_tui.api import queries
-from hull_tui.api.service import limits
-from tests.driver import values, wait_until
+from hull_tui.api.service import call, limits
+from tests.driver import files_holding, values, wait_until
+from tests.team import team_of
 
 ADA = values("external_id email", ("1", "ada@example.com"))
+KEY = {"Idempotency-Key": "for-bo@example.com"}
 
 
 def error_of(answer):
@@ -39,14 +41,64 @@ def test_a_key_runs_it_once_for_each_member(space, team):
     assert team.post("sync", "admin", key, name="other").status_code == 422
 
 
-def test_a_key_that_was_forgotten_is_not_taken_for_new(space, team, monkeypatch):
-    monkeypatch.setattr(limits, "KEYS", 0)
+def test_a_key_whose_answer_was_dropped_is_not_taken_for_new(space, team, monkeypatch):
+    monkeypatch.setattr(limits, "KEPT_ANSWERS", 0)
+    monkeypatch.setattr(limits, "GRACE_SECONDS", 0)
     space.save_importer("users", ADA)
-    team.post("sync", headers={"Idempotency-Key": "1"}, name="users")
-    again = {"Idempotency-Key": "1", "Hull-First-Sent": "60"}
     # Slowly, since a call that is being asked for is kept.
-    wait_until(lambda: time.sleep(0.5) or team.post("sync", headers=again, name="users").status_code == 410)
+    wait_until(lambda: time.sleep(0.5) or team.post("sync", headers=KEY, name="users").status_code == 410)
     assert len(space.workspace.activity.runs()) == 1
+
+
+def test_a_key_outlasts_a_restart_until_it_expires(space, team, monkeypatch):
+    space.save_importer("users", ADA)
+    team.post("sync", headers=KEY, name="users")
+    with team_of(space.workspace) as restarted:
+        restarted.tokens = team.tokens
+        assert [restarted.post("sync", headers=KEY, name="users").status_code for _ in range(2)] == [410, 410]
+        monkeypatch.setattr(call, "KEY_SECONDS", 0)
+        assert restarted.post("sync", headers=KEY, name="users").json()["id"] == 2
+    assert not files_holding(KEY["Idempotency-Key"], space.workspace.folder)
+
+
+def test_a_refusal_does_not_use_up_its_key(space, team):
+    space.save_importer("users", ADA)
+    assert team.post("sync", "operator", KEY, name="users", force=True).status_code == 403
+    space.workspace.members.set_role("operator", "analyst")
+    assert team.post("sync", "operator", KEY, name="users", force=True).json()["status"] == "ok"
+
+
+def test_a_repeat_that_has_had_every_line_gets_the_last_again(space, team):
+    space.save_importer("users", ADA)
+    stream = KEY | {"Accept": "application/x-ndjson"}
+    last = team.post("sync", headers=stream, name="users").text.splitlines()[-1]
+    stream["Hull-Received"] = str(json.loads(last)["n"])
+    assert team.post("sync", headers=stream, name="users").text.strip() == last
+
+
+def test_no_answer_is_kept_past_an_erasure(space, team, monkeypatch):
+    monkeypatch.setattr(limits, "GRACE_SECONDS", 0)
+    space.load("users", ADA)
+    asked = [({"Idempotency-Key": str(dry)}, dry) for dry in (True, False)]
+
+    def answers():
+        return [team.post("removals/erase", headers=key, hull_id=1, dry=dry) for key, dry in asked]
+
+    assert all("ada@example.com" in each.text for each in answers())
+    wait_until(lambda: time.sleep(0.5) or [each.status_code for each in answers()] == [410, 410])
+
+
+@pytest.mark.parametrize("mode", ["undo", "merge", "replay"])
+def test_a_sync_cannot_pass_for_another_kind_of_run(space, team, mode):
+    space.save_importer("users", ADA)
+    assert error_of(team.post("sync", "operator", name="users", mode=mode)) == (400, "mode must be sync or everything.")
+
+
+def test_an_endless_download_does_not_fill_the_disk(space, team, monkeypatch):
+    monkeypatch.setattr(queries, "_MOST_SERVED_BYTES", 1000)
+    answer = team.post("queries/download", "viewer", what="FROM range(1000000000000)", ending=".csv")
+    assert "larger than the server's limit" in error_of(answer)[1]
+    assert not list((space.workspace.folder / "spool").iterdir())
 
 
 @pytest.mark.parametrize(

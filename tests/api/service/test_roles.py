@@ -66,6 +66,26 @@ def test_each_role_reaches_its_operations_and_no_others(space, team, role, tmp_p
     assert audited == set(refused)
 
 
+def test_a_refusal_names_the_role_that_the_change_needs(space, team):
+    space.save("hook", kind="webhook", url="http://127.0.0.1:9/in")
+    space.save("hook", kind="webhook", url="http://127.0.0.1:9/other")
+    settings, segment, limits = team.connect("viewer").settings, Segment(where="true"), Limits(log_days=1)
+    for role, change in [
+        ("analyst", lambda: settings.apply({"all": segment}, "Add")),
+        ("admin", lambda: settings.apply({"all": segment, "workspace": limits}, "Add")),
+        ("admin", lambda: settings.save("workspace", limits, "Add", base=0)),
+        ("admin", lambda: settings.revert("hook", 1)),
+        ("admin", lambda: settings.remove("hook")),
+        ("admin", lambda: settings.set_active("hook", False)),
+    ]:
+        with pytest.raises(NotAllowedError, match=f"needs the role {role}"):
+            change()
+
+
+def test_moving_the_hub_goes_on_like_a_run():
+    assert {operations()[f"/lake/{name}"].declaration.effect for name in ("move_in", "move_out")} == {"run"}
+
+
 def test_no_operation_without_a_valid_token(space, team):
     removed, replaced = team.token("admin", "gone"), team.token()
     space.workspace.members.remove("gone")
