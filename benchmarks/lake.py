@@ -1,34 +1,89 @@
-"""The hub in a lake beside the hub in its file: a first import, and a small change at two sizes."""
+"""The hub in a lake, with workers and without, beside the hub in its file, at two sizes."""
 
+import resource
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+
+import tomli_w
 
 from benchmarks import sample
 from benchmarks.imports import importer
 from benchmarks.timer import Hull, expect_same
 from tests import lakes
+from tests.lake.cluster import dask_cluster
 
 CHANGED = 100
+WITH_WORKERS = "lake with workers"
+DERIVED = {
+    "segments": {"paying": {"where": "plan != 'free' AND mrr > 100 AND regexp_matches(company, '[1-5]$')"}},
+    "computed": {"yearly": {"query": "SELECT hull_id, mrr * 12 AS arr, split_part(email, '@', 2) AS host FROM users"}},
+}
 
 
 def beside_the_file(source, results):
-    """The larger hub has all the sample's people, and the smaller one a tenth. Both use the same DuckDB."""
+    """The larger hub has all the sample's people, and the smaller one a tenth. All use the same DuckDB."""
     [(everyone,)] = source.sql("SELECT count(*) FROM people")
     source.sql("CREATE INDEX ON people (updated_at)")  # or the source's scan would pass for the hub's
-    for size in (everyone // 10, everyone):
-        with tempfile.TemporaryDirectory() as name, source.server.new_database() as catalog:
-            hubs = {storage: _workspace(Path(name) / storage, source, size) for storage in ("hull", "lake")}
-            hubs["lake"].timed("move-to-lake", lakes.url_of(catalog), f"{name}/parquet", "--yes")
-            for job in ("first import", f"{CHANGED} changed"):
-                [wanted] = source.sql(sample.checksum(f"people WHERE id <= {size}"))
-                for storage, hull in hubs.items():
-                    results.add(f"{size:,} users, {job}", storage, hull.timed("sync", "people"))
-                    expect_same(hull.row(sample.checksum("users")), wanted)
-                spread = f"id <= {size} AND id % {size // CHANGED} = 0"
-                source.sql(f"UPDATE people SET seats = seats + 1, updated_at = now() WHERE {spread}")
+    with dask_cluster() as cluster:
+        for size in (everyone // 10, everyone):
+            with tempfile.TemporaryDirectory() as name, source.server.new_database() as catalog:
+                _at_size(size, Path(name), source, catalog, cluster, results)
 
 
-def _workspace(folder, source, size):
-    folder.mkdir()
-    query = f"{sample.QUERY} WHERE id <= {size} AND updated_at >= :last_updated_at"
-    return Hull(folder, connectors={"people": importer(source, query)})
+def _at_size(size, folder, source, catalog, cluster, results):
+    query = f"{sample.QUERY} WHERE id <= {size}"
+    hubs = {}
+    for storage, scheduler in {"hull": "", "lake": "", WITH_WORKERS: cluster.address}.items():
+        (folder / storage).mkdir()
+        connectors = {"people": importer(source, f"{query} AND updated_at >= :last_updated_at")}
+        hubs[storage] = Hull(folder / storage, connectors=connectors, workspace={"dask_scheduler": scheduler})
+        if storage != "hull":
+            hubs[storage].timed("move-to-lake", lakes.url_of(catalog), f"{folder}/parquet", "--yes")
+
+    def measure(job, *arguments):
+        job, cpu = f"{size:,} users, {job}", {}
+        [wanted] = source.sql(sample.checksum(f"people WHERE id <= {size}"))
+        for storage, hull in hubs.items():
+            before = _cpu_seconds(cluster)
+            results.add(job, storage, hull.timed(*arguments))
+            cpu[storage] = [after - each for each, after in zip(before, _cpu_seconds(cluster), strict=True)]
+            expect_same(hull.row(sample.checksum("users")), wanted)
+        writer, scheduler, workers = cpu[WITH_WORKERS]
+        print(
+            f"{job}, CPU: writer {writer:.1f} s ({cpu['lake'][0]:.1f} s without workers), scheduler {scheduler:.1f} s,"
+            f" workers {workers:.1f} s, which is {workers / (writer + scheduler + workers):.0%}",
+            flush=True,
+        )
+
+    def change(count):
+        spread = f"id <= {size} AND id % {size // count} = 0"
+        source.sql(f"UPDATE people SET seats = seats + 1, updated_at = now() WHERE {spread}")
+
+    def settings_file(**sections):
+        (folder / "more.toml").write_text(tomli_w.dumps(sections))
+        return str(folder / "more.toml")
+
+    measure("first import", "sync", "people")
+    change(CHANGED)
+    measure(f"{CHANGED} changed", "sync", "people")
+
+    for hull in hubs.values():
+        hull.timed("apply", settings_file(connectors={"people": importer(source, query)}), "-m", "Read all")
+        hull.timed("sync", "people")  # which leaves the digests
+    change(size // 100)
+    measure("all read, 1% changed", "sync", "people")
+
+    for hull in hubs.values():
+        hull.timed("apply", settings_file(**DERIVED), "-m", "Derive")
+    results_of_both = "SELECT count_if(in_segment('paying')) AS members, sum(arr) * 100 AS cents FROM users"
+    measure("a new segment and computation", "query", results_of_both)
+    expect_same(hubs[WITH_WORKERS].row(results_of_both), hubs["hull"].row(results_of_both))
+    if "workers' share" in subprocess.check_output([*hubs[WITH_WORKERS].command, "logs"], text=True):
+        sys.exit("The workers failed, and the writer did their share.")
+
+
+def _cpu_seconds(cluster):
+    """Those of the commands that have ended, of the scheduler, and of the workers."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), *cluster.cpu_seconds()

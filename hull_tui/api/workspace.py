@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from hull_tui.api.activity import Activity
@@ -39,11 +40,13 @@ from hull_tui.hub import Hub
 from hull_tui.hub.feed import Replay
 from hull_tui.hub.store.commits import Outcome
 from hull_tui.hub.undo.commit import commit_of
+from hull_tui.hub.workers.pool import Workers
 from hull_tui.journal import Journal
+from hull_tui.journal.logs import NO_RUN
 from hull_tui.journal.runs import Run, RunMode
 from hull_tui.roles import SCHEDULER, Member, Role, acting_as, current_member, require
 from hull_tui.settings.declaration import build, flatten
-from hull_tui.settings.model import Segment
+from hull_tui.settings.model import Limits, Segment
 
 OVERRIDING: Role = "analyst"  # forces a run, or removes missing rows: each goes beyond what was saved
 _IN_ORDER = ("accounts", "users", "events")  # what the later ones refer to comes first
@@ -73,7 +76,7 @@ class Workspace:
         self.folder = prepare(folder)
         self.is_demo = (self.folder / DEMO_MARK).exists()
         journal = Journal(self.folder / JOURNAL, registry.restore, may_be_new=not has_hub(self.folder))
-        hub = Hub(self.folder, journal.has_used_the_hub, journal.importers)
+        hub = Hub(self.folder, journal.has_used_the_hub, journal.importers, self._workers)
         current, runner = CurrentHub(journal, hub), Runner(self.folder, journal, hub)
         self._journal, self._hub, self._runner = journal, hub, runner
         self._rights = rights = EditRights(journal.revisions, self.folder)
@@ -226,6 +229,11 @@ class Workspace:
     def back_up(self, folder: str, cancel: Cancel, on_wait: OnWait = ignore) -> None:
         """Copy the workspace to a new folder on the same machine."""
         back_up(self._journal, self._hub, Path(folder), cancel, on_wait)
+
+    def _workers(self, cancel: Cancel) -> Workers:
+        """Those for work outside a run, such as a new segment's evaluation. They log under the workspace's name."""
+        log = partial(self._journal.logs.add, Limits.kind, NO_RUN)
+        return Workers(lambda: self._journal.revisions.limits().dask_scheduler, log, cancel)
 
     def _examine(self, only: str | None) -> list[Connector]:
         self._runner.mend()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,6 +14,7 @@ from hull_tui.hub import Hub
 from hull_tui.hub.feed import Replay
 from hull_tui.hub.store.commits import Outcome, outcome_of
 from hull_tui.hub.store.session import Session
+from hull_tui.hub.workers.pool import Workers
 from hull_tui.journal import Journal
 from hull_tui.journal.runs import Run, RunMode, RunStatus
 from hull_tui.messages import Message
@@ -52,10 +54,19 @@ class Job:
         with suppress(HullError):
             self.journal.logs.add(self.run.connector, self.run.id, level, message)
 
+    @cached_property
+    def workers(self) -> Workers:
+        return Workers(
+            lambda: self.journal.revisions.limits().dask_scheduler,
+            self.log,
+            self.cancel,
+            lambda phase, rows, total: self.report(Progress(phase, rows, total)),
+        )
+
     def hub_turn(self) -> AbstractContextManager[Session]:
         """The hub, for writing."""
         waiting = Progress("Waiting for the hub, which another run is using", is_waiting=True)
-        return self.hub.session(self.cancel, writing=True, on_wait=lambda: self.report(waiting))
+        return self.hub.session(self.cancel, writing=True, on_wait=lambda: self.report(waiting), workers=self.workers)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from hull_tui.hub.store import schema
 from hull_tui.hub.store.migration import Importers
 from hull_tui.hub.store.schema import Attributes, Entity
 from hull_tui.hub.store.session import Session, connect, session_on
+from hull_tui.hub.workers.lake_parts import LakeWorkers
+from hull_tui.hub.workers.pool import Workers
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -25,8 +27,15 @@ if TYPE_CHECKING:
 
 
 class Hub:
-    def __init__(self, folder: Path, was_used: Callable[[], bool], importers: Callable[[], Importers]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        was_used: Callable[[], bool],
+        importers: Callable[[], Importers],
+        workers: Callable[[Cancel], Workers],
+    ) -> None:
         """Prepare the hub in `folder`. `was_used` tells a lost hub from a new one; a migration needs `importers`."""
+        self._workers = workers  # for a session that is no run's
         self.folder = HubFolder(folder)
         self.file = FileStorage(self.folder, was_used, importers)
         self._lake: LakeStorage | None = None
@@ -52,7 +61,9 @@ class Hub:
             return self._lake or self.file
 
     @contextmanager
-    def session(self, cancel: Cancel, writing: bool = False, on_wait: OnWait = lambda: None) -> Iterator[Session]:
+    def session(
+        self, cancel: Cancel, writing: bool = False, on_wait: OnWait = lambda: None, workers: Workers | None = None
+    ) -> Iterator[Session]:
         """Open a session. Threads share the hub, one writing at a time. Never nest two, or hold one across I/O."""
         with hub_faults_explained(), ExitStack() as stack:
             while True:
@@ -60,6 +71,9 @@ class Hub:
                     storage = self.storage
                     session = attempt.enter_context(storage.session(cancel, on_wait))
                     self._storages[session] = storage
+                    if (lake := self._lake) and storage is lake:
+                        helpers = LakeWorkers(workers or self._workers(cancel), lake.address, self.folder)
+                        attempt.enter_context(helpers.serving(session))
                     if writing:
                         attempt.enter_context(self.writing(session, on_wait))
                     stack.enter_context(attempt.pop_all())

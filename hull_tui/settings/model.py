@@ -18,7 +18,19 @@ from hull_tui.settings.declaration import (
     flatten,
     setting,
 )
-from hull_tui.settings.readers import VARIABLE, Choice, FilePath, Flag, Names, Text, Texts, Url, Whole, anchored
+from hull_tui.settings.readers import (
+    VARIABLE,
+    Choice,
+    FilePath,
+    Flag,
+    Names,
+    SchedulerAddress,
+    Text,
+    Texts,
+    Url,
+    Whole,
+    anchored,
+)
 from hull_tui.settings.secrets import Login
 
 PROFILE_ENTITIES = {"users": "Users", "accounts": "Accounts"}
@@ -194,6 +206,9 @@ class Limits(Settings):
         "Alert URL variable", VARIABLE, "", GENERAL, "Read the alert URL from this variable, not the keyring."
     )
     audit_days: int = setting("Audit log (days)", Whole(1, 36500), 365, GENERAL, "How long a team's audit log is kept.")
+    dask_scheduler: str = setting(
+        "Dask scheduler", SchedulerAddress(), "", GENERAL, "Its workers share large jobs, such as tls://host:8786."
+    )
 
     def login(self, connector_id: str) -> Login:
         return Login(f"alerts://{connector_id}", self.alert_url_env, "alert_url_env", "alert URL", "enter_alert_url")

@@ -161,6 +161,22 @@ class Url:
         return text
 
 
+@dataclass(frozen=True)
+class SchedulerAddress:
+    """A Dask scheduler's. Dask runs whatever it is sent, and carries customers' rows."""
+
+    def read(self, value: object) -> str:
+        if not (text := Text().read(value).rstrip("/").lower()):
+            return ""
+        found = re.fullmatch(r"(?:(tcp|tls)://)?([\w.-]+|\[[0-9a-f:]+])(?::([0-9]{1,5}))?", text)
+        if not found or not 0 < int(port := found[3] or 8786) < 65536:
+            raise ValueError("must be an address such as tls://dask.example.com:8786")
+        is_near = is_loopback(found[2].strip("[]"))
+        if found[1] == "tcp" and not is_near:
+            raise ValueError("must start with tls://, so that customers' data does not cross a network in the clear")
+        return f"{found[1] or ('tcp' if is_near else 'tls')}://{found[2]}:{port}"
+
+
 def as_typed(value: object) -> str:
     """Text for a form's field, which the setting's reader turns back into the value."""
     if isinstance(value, tuple):

@@ -182,4 +182,11 @@ def test_commands_load_only_what_they_use(arguments, unused, way):
     done = subprocess.run([sys.executable, "-X", "importtime", *HULL[1:], *arguments], capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"textual", "sqlalchemy", "keyring", *["httpx"] * (way == "local"), *unused.split()}
+    assert not loaded & {
+        "textual",
+        "sqlalchemy",
+        "keyring",
+        "distributed",
+        *["httpx"] * (way == "local"),
+        *unused.split(),
+    }

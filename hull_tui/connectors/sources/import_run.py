@@ -50,7 +50,7 @@ def run_import(job: Job, source: Source) -> Outcome:
         job.log("info", "Nothing is read, as no file has changed since the last successful run.")
         before = next((run.report for run in journal.runs.own(name, RECENT_RUNS, False) if run.status == "ok"), {})
         return Outcome({"skipped": skipped}, last, {"hints": before.get("hints", [])})
-    with job.hub.spool_folder() as folder, closing(Cleaner(job.hub, rules, job.cancel)) as cleaner:
+    with job.hub.spool_folder() as folder, closing(Cleaner(job.hub, rules, job.cancel, job.workers)) as cleaner:
         extract = _read(job, source, cleaner, folder, last)
         with job.hub_turn() as session:
             job.report(Progress("Merging", extract.spool.rows))

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from hull_tui.hub.bulk_merge.staged_rows import Staged
+from hull_tui.hub.bulk_merge.worker_parts import compare_on_workers
 from hull_tui.hub.identity.routes import RowsToRoute, any_repeated
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.store import claims, digests
@@ -45,11 +46,8 @@ class StoredDigests:
             touched += f" UNION SELECT hull_id FROM {self._rows} WHERE account IN ({_touched(ACCOUNTS, self.seq)})"
         if session.table("unskipped", touched) > most:
             raise AllRowsNeededError
-        session.table(
-            "unmatched",
-            f"""SELECT row, digest, hull_id FROM ({read}) FULL JOIN {self._rows} USING (digest)
-                WHERE row IS NULL OR hull_id IS NULL""",
-        )
+        if not compare_on_workers(session, "unmatched", _unmatched, read, self._rows):
+            session.table("unmatched", _unmatched(read, self._rows))
         session.run("INSERT INTO unskipped SELECT hull_id FROM unmatched WHERE row IS NULL EXCEPT FROM unskipped")
         if session.table("passing_rows", "SELECT row, digest FROM unmatched WHERE row IS NOT NULL") > most:
             raise AllRowsNeededError
@@ -93,6 +91,11 @@ class StoredDigests:
 def stored_digests(session: Session, entity: Entity, basis: str) -> StoredDigests | None:
     found = session.run(f"SELECT writer, seq FROM store.digest_sets WHERE basis = {literal(basis)}")
     return StoredDigests(session, entity, *found[0]) if found else None
+
+
+def _unmatched(read: str, stored: str) -> str:
+    return f"""SELECT row, digest, hull_id FROM ({read}) FULL JOIN {stored} USING (digest)
+               WHERE row IS NULL OR hull_id IS NULL"""
 
 
 def _touched(entity: Entity, seq: int, columns: Collection[str] = (), also_unsettled: bool = False) -> str:

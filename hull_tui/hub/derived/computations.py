@@ -59,7 +59,18 @@ def check_not_imported(entity: str, names: list[str], imported: Collection[str])
 def run_query(
     session: Session, query: CompiledQuery, visible: Collection[str], sample: Sample | None = None
 ) -> dict[str, TypedColumn]:
-    """Make the table ROWS, and return its attributes by name. Rows for nobody are left out.
+    """Make the table ROWS, and return its attributes by name."""
+    select, values = select_rows(session, query, visible, sample)
+    with user_sql.as_query_errors(query.typed):
+        session.table(ROWS, select)
+    check_one_row_each(session, query.entity)
+    return values
+
+
+def select_rows(
+    session: Session, query: CompiledQuery, visible: Collection[str], sample: Sample | None = None
+) -> tuple[str, dict[str, TypedColumn]]:
+    """SQL for the table ROWS, and its attributes by name. Rows for nobody are left out.
 
     Of the computed attributes and segments, the query sees only the `visible` ones. So its own last result
     can neither feed the next one nor hide an alias. With a sample, it is run for those profiles alone.
@@ -88,10 +99,8 @@ def run_query(
             elif value_type.kind is not Kind.INTEGER:
                 raise QueryError(f"hull_id is {value_type.kind} here, not the hub's own number of a profile.", _EXAMPLE)
             cells.append(f"{cell} AS {values[name].column if name in values else name}")
-        rows = f"(SELECT {', '.join(cells)} FROM ({select}))"
-        session.table(ROWS, f"FROM {rows} SEMI JOIN {profiles_in(entity, sample)} USING (hull_id)")
-    _check_one_row_each(session, entity)
-    return values
+    rows = f"(SELECT {', '.join(cells)} FROM ({select}))"
+    return f"FROM {rows} SEMI JOIN {profiles_in(entity, sample)} USING (hull_id)", values
 
 
 def profiles_in(entity: Entity, sample: Sample | None) -> str:
@@ -99,7 +108,7 @@ def profiles_in(entity: Entity, sample: Sample | None) -> str:
     return sample.views[entity.name] if sample else entity.table
 
 
-def _check_one_row_each(session: Session, entity: Entity) -> None:
+def check_one_row_each(session: Session, entity: Entity) -> None:
     repeated = f"SELECT hull_id, count(*) AS n FROM {ROWS} GROUP BY 1 HAVING n > 1 ORDER BY 1 LIMIT 1"
     for hull_id, count in session.run(repeated):
         known_as = session.one(f"SELECT coalesce(external_id, contact) FROM {entity.table} WHERE hull_id = {hull_id}")

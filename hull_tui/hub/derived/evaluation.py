@@ -16,6 +16,7 @@ from hull_tui.hub.bulk_merge.report import report_on
 from hull_tui.hub.derived.computations import compile_query, run_query
 from hull_tui.hub.derived.computed_values import remove_attributes, store_values
 from hull_tui.hub.derived.dependencies import circle_in_words, dependencies_of
+from hull_tui.hub.derived.ranges import ranges_of
 from hull_tui.hub.derived.touched import Samples
 from hull_tui.hub.segments import membership
 from hull_tui.hub.segments.conditions import compile_condition
@@ -144,7 +145,8 @@ class Evaluation:
             condition = replace(condition, reads_updated_at=True)
         # Values that it cannot cast are counted among all.
         sample, uncast = None if state.uncast else self._samples.of(state, self._head()), 0
-        if not (sample and sample.is_empty):
+        ranges = None if sample or state.uncast else ranges_of(session, state, self._dependencies.entities, seconds)
+        if not (sample and sample.is_empty) and not (ranges and ranges.find_moves(condition)):
             with user_sql.time_limit(session, seconds):
                 uncast = membership.find_moves(session, state, condition, sample)
         self._unsaved.add(state.name)
@@ -157,8 +159,11 @@ class Evaluation:
         if self._can_wait(state, query.reads_clock, bool(state.clock and state.clock < time.time() - CLOCK_SECONDS)):
             return state
         sample = self._samples.of(state, self._head())
-        with user_sql.time_limit(session, seconds):
-            values = run_query(session, query, self._dependencies.needs[name], sample)
+        needs = self._dependencies.needs[name]
+        ranges = None if sample else ranges_of(session, state, self._dependencies.entities, seconds)
+        if not (values := ranges.run_query(query, needs) if ranges else None):
+            with user_sql.time_limit(session, seconds):
+                values = run_query(session, query, needs, sample)
 
         def store() -> dict[str, Any]:
             commit = Commit(session, Origin(name, self._defined[name][0]))

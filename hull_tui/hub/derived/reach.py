@@ -52,9 +52,8 @@ class Reaches:
                 self._add(state)
 
     def _add(self, state: State) -> None:
-        sql = f"SELECT hull_id FROM {state.entity} WHERE {bare_condition(state.sql)}" if state.is_segment else state.sql
         try:
-            nodes = user_sql.check(self._session, sql)
+            nodes = user_sql.check(self._session, statement_of(state))
         except QueryError:
             return
         if (views := views_read(nodes[0]["statements"][0]["node"], state.entity, self._segments)) is None:
@@ -80,6 +79,10 @@ class Reaches:
             for name, sql_type, *_ in self._session.run(f"DESCRIBE main.{view}")
         ]
         return self._columns
+
+
+def statement_of(state: State) -> str:
+    return f"SELECT hull_id FROM {state.entity} WHERE {bare_condition(state.sql)}" if state.is_segment else state.sql
 
 
 def _reads_whole_rows(nodes: list[Node]) -> bool:

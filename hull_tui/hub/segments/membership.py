@@ -64,17 +64,22 @@ def remove_members(session: Session, state: State) -> None:
         save_moves(session)
 
 
-def _add_moves(session: Session, name: str, condition: Condition, entity: str, sample: Sample | None = None) -> None:
-    """Add who enters or leaves to `moves`, of all profiles or of the sample's."""
+def select_moves(session: Session, name: str, condition: Condition, entity: str, sample: Sample | None) -> str:
+    """SQL for who enters or leaves, of all profiles or of the sample's."""
     define_macro(session, condition.text, sample)
     views = [f"{view} AS NOT MATERIALIZED (FROM {table})" for view, table in sample.views.items()] if sample else []
     was = f"list_contains({entity}.hull_segments, {literal(name)})"
     # Were a move an update for a segment that asks about updates, its members would leave by entering.
     is_update = not condition.reads_updated_at
+    return f"""{"WITH " * bool(views)}{", ".join(views)}
+               SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}, {is_update}
+               FROM {condition.rows} WHERE ({condition.test}) != {was}"""
+
+
+def _add_moves(session: Session, name: str, condition: Condition, entity: str, sample: Sample | None = None) -> None:
+    select = select_moves(session, name, condition, entity, sample)
     with user_sql.as_query_errors(condition.test):
-        session.run(f"""INSERT INTO moves {"WITH " * bool(views)}{", ".join(views)}
-                        SELECT '{entity}', {literal(name)}, {entity}.hull_id, NOT {was}, {is_update}
-                        FROM {condition.rows} WHERE ({condition.test}) != {was}""")
+        session.run(f"INSERT INTO moves {select}")
 
 
 def _move(commit: Commit, entity: Entity) -> None:
