@@ -41,7 +41,7 @@ class Profiles:
     @operation("viewer")
     def look_up(self, key: str, cancel: Cancel, on_wait: OnWait = ignore) -> tuple[str, Profile]:
         """The entity and the profile that a key or a hull_id names."""
-        with self._current.session(cancel, on_wait, needs_edits=False) as session:
+        with self._current.session(cancel, on_wait, needs_edits=False) as session, session.transaction(keep=False):
             entity, hull_id = find_one(session, key, or_hull_id=True)
             profile = read_profile(session, entity, hull_id)
         assert profile
