@@ -1,7 +1,7 @@
 """What a front works on: a workspace's operations, and the few jobs that depend on where that workspace is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hull_tui.api.calls import OnProgress, OnWait, ignore
@@ -32,7 +32,13 @@ class Backend(ABC):
         """The path under which the workspace reads this file, or the files of this glob."""
 
     @abstractmethod
-    def with_files(self, settings: Settings, saved: Settings, cancel: Cancel) -> Settings:
+    def from_file(self, named: Mapping[str, Settings], file: Path) -> dict[str, Settings]:
+        """A settings file's settings, with their paths as the workspace needs them."""
+
+    @abstractmethod
+    def with_files(
+        self, settings: Settings, saved: Settings, cancel: Cancel, on_progress: OnProgress = ignore
+    ) -> Settings:
         """An edit of `saved`, with the paths that were typed into it as the workspace needs them."""
 
     @abstractmethod
@@ -75,7 +81,12 @@ class LocalBackend(Backend):
         matching_files(path)
         return anchored(path, Path.cwd())
 
-    def with_files(self, settings: Settings, saved: Settings, cancel: Cancel) -> Settings:
+    def from_file(self, named: Mapping[str, Settings], file: Path) -> dict[str, Settings]:
+        return {name: settings.anchored(file.parent) for name, settings in named.items()}
+
+    def with_files(
+        self, settings: Settings, saved: Settings, cancel: Cancel, on_progress: OnProgress = ignore
+    ) -> Settings:
         return settings.anchored(Path.cwd())
 
     def save_result(

@@ -16,12 +16,20 @@ from hull_tui.roles import Member
 from hull_tui.settings import secrets
 
 
+class MissingTokenError(NotAllowedError):
+    """A server is chosen, and this machine has no token for it."""
+
+    @property
+    def url(self) -> str:
+        return str(self.as_message().facts["url"])
+
+
 def open_backend(folder: Path | None = None) -> Backend:
     if folder or not (url := chosen_server()):
         return LocalBackend(Workspace(chosen_folder(folder)))
     url = server_url(url)
     if not (token := _variable("HULL_TOKEN") or _saved_token(url)):
-        raise NotAllowedError(
+        raise MissingTokenError(
             f"There is no token for {url}.", "Set HULL_SERVER and HULL_TOKEN.", remedy="connect", url=url
         )
     return _server_backend(url, token)
@@ -104,7 +112,7 @@ def _saved_token(url: str) -> str:
     try:
         return secrets.from_keyring(_login(url), Cancel())
     except HullError as error:
-        raise NotAllowedError(error.message, "Set HULL_SERVER and HULL_TOKEN.", remedy="connect", url=url) from None
+        raise MissingTokenError(error.message, "Set HULL_SERVER and HULL_TOKEN.", remedy="connect", url=url) from None
 
 
 def _login(url: str) -> secrets.Login:

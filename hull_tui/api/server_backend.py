@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import cast
@@ -63,16 +63,24 @@ class ServerBackend(Backend):
                 raise HullError(f"{path} changed while it was being uploaded.", "Try again.")
             return uploads.finish(upload)
 
-    def with_files(self, settings: Settings, saved: Settings, cancel: Cancel) -> Settings:
+    def from_file(self, named: Mapping[str, Settings], file: Path) -> dict[str, Settings]:
+        for name, settings in named.items():
+            try:
+                _check_paths(settings)
+            except SettingsError as error:
+                raise error.prefixed(f"{file}: [{settings.section}.{name}] ") from None
+        return dict(named)
+
+    def with_files(
+        self, settings: Settings, saved: Settings, cancel: Cancel, on_progress: OnProgress = ignore
+    ) -> Settings:
         values, before = flatten(settings), flatten(saved)
         for each in declared(type(settings)):
             is_read = isinstance(each.reader, FilePath) and each.reader.endings
             if is_read and values[each.key] not in ("", before.get(each.key)):
-                values[each.key] = self.file_to_import(values[each.key], cancel)
+                values[each.key] = self.file_to_import(values[each.key], cancel, on_progress)
         ready = build(type(settings), values)
-        for key, anchored in flatten(ready.anchored(Path("/"))).items():
-            if Path(str(anchored)) != Path(str(values[key])):
-                raise SettingsError(f"{values[key]} is a relative path.", _IN_FULL, key)
+        _check_paths(ready)
         return ready
 
     def save_result(
@@ -158,6 +166,14 @@ class ServerBackend(Backend):
             if count != "0":
                 forget_histories(self.drafts)
             mark.write_text(count)
+
+
+def _check_paths(settings: Settings) -> None:
+    """A relative path would count from a folder of this machine, which the server does not have."""
+    values = flatten(settings)
+    for key, anchored in flatten(settings.anchored(Path("/"))).items():
+        if Path(str(anchored)) != Path(str(values[key])):
+            raise SettingsError(f"{values[key]} is a relative path.", _IN_FULL, key)
 
 
 def _in_full(path: str) -> str:

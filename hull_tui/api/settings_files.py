@@ -25,19 +25,19 @@ _SECTIONS: dict[str, Callable[[Mapping[str, object]], Settings]] = {
 }
 
 
-def read_file(path: Path, saved: Saved = lambda name: None) -> dict[str, Settings]:
-    """All of a file's settings by name, or an error for the first fault."""
+def read_file(path: Path, saved: Saved = lambda name: None, anchor: bool = True) -> dict[str, Settings]:
+    """All of a file's settings by name, or an error for the first fault. Without `anchor`, paths stay as written."""
     document = _load(path)
     try:
-        return parse_document(document, path.parent, saved)
+        return parse_document(document, path.parent if anchor else None, saved)
     except SettingsError as error:
         raise error.prefixed(f"{path}: ") from None
 
 
 def parse_document(
-    document: Mapping[str, object], folder: Path, saved: Saved = lambda name: None
+    document: Mapping[str, object], folder: Path | None, saved: Saved = lambda name: None
 ) -> dict[str, Settings]:
-    """The settings in a TOML document, by name. Relative paths count from `folder`."""
+    """The settings in a TOML document, by name. Relative paths count from `folder`, if there is one."""
     found: dict[str, Settings] = {}
     for section, tables in document.items():
         if section not in _SECTIONS or not isinstance(tables, dict):
@@ -51,7 +51,8 @@ def parse_document(
                     raise SettingsError(f"a {found[name].kind} has that name, and they cannot share a name.")
                 if not isinstance(table, dict):
                     raise SettingsError("this must be a table.", f"Write [{section}.NAME] above the settings.")
-                found[name] = _SECTIONS[section](table).anchored(folder)
+                settings = _SECTIONS[section](table)
+                found[name] = settings.anchored(folder) if folder else settings
             except SettingsError as error:
                 # So a dump applies while a plug-in is missing, as long as its connectors are left as they are.
                 if error.key == "kind" and (kept := saved(name)) and to_table(kept) == table:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -27,11 +28,15 @@ from hull_tui.cli import (
     settings,
 )
 from hull_tui.cli.common import folder_option, open_backend, workspace_option
+from hull_tui.cli.help import GroupedCommands
 from hull_tui.cli.output import say
 from hull_tui.cli.remedies import worded
 
+if TYPE_CHECKING:
+    from hull_tui.api.backend import Backend
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(cls=GroupedCommands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @workspace_option
 @click.version_option(package_name="hull-tui", prog_name="hull")
 @click.pass_context
@@ -40,8 +45,13 @@ def hull(context: click.Context) -> None:
     if context.invoked_subcommand is None:
         _need_terminal("`hull --help` lists the commands that work without one.")
         from hull_tui import tui
+        from hull_tui.api.chosen_backend import MissingTokenError
 
-        tui.run(open_backend())
+        try:
+            start: Backend | MissingTokenError = open_backend()
+        except MissingTokenError as error:
+            start = error
+        tui.run(start)
 
 
 @hull.command()

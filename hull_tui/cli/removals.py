@@ -26,7 +26,10 @@ from hull_tui.cli.run_outcome import workspace_for_run
 @click.argument("run", type=NUMBER)
 @asking_options
 def undo(run: int, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Take an import, merge or split back, except what has changed since."""
+    """Take an import, merge or split back.
+
+    What has changed since then stays.
+    """
     from hull_tui.api.reports import UNDO_COUNTS
 
     asking = Asking(yes, dry_run, as_json)

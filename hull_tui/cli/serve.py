@@ -24,7 +24,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--certificate", type=_FILE, help="Serve https with this PEM certificate, followed by its chain.")
 @click.option("--key", type=_FILE, help="The certificate's private key, unless its file has it.")
 def serve(listen: str, certificate: Path | None, key: Path | None) -> None:
-    """Run the scheduler, the Firehose, the monitors' routes and, for members, the API."""
+    """Run the scheduler, the Firehose and the team's server.
+
+    It also answers monitors at /healthz and /metrics. The API is served only once there are members.
+    """
     from hull_tui.api.folder import chosen_folder
     from hull_tui.api.service import Tls, is_exposed, served
     from hull_tui.api.workspace import Workspace

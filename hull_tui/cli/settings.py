@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from hull_tui.api import UsageError
-from hull_tui.cli.common import NUMBER, cancellable, command, json_option, message_option, open_workspace, say_waiting
+from hull_tui.cli.common import (
+    NUMBER,
+    cancellable,
+    command,
+    json_option,
+    message_option,
+    open_backend,
+    open_workspace,
+    say_waiting,
+)
 from hull_tui.cli.output import say, show, show_json, show_table, when
 from hull_tui.cli.remedies import worded
 
@@ -31,10 +40,11 @@ def apply(file: Path, message: str, description: str, dry_run: bool, force: bool
 
     from hull_tui.api.settings_files import read_file
 
-    named = read_file(file, _saved)
+    named = read_file(file, _saved, anchor=False)
     if not (message.strip() or dry_run):
         raise UsageError("A revision needs a message.", 'Add -m "What changes".')
-    workspace = open_workspace()
+    backend = open_backend()
+    workspace, named = backend.workspace, backend.from_file(named, file)
     changed = cancellable(lambda cancel: workspace.settings.apply(named, message, description, dry_run, force, cancel))
     if as_json:
         show_json({name: [asdict(change) for change in changes] for name, changes in changed.items()})

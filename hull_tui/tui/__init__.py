@@ -5,9 +5,10 @@ import os
 import sys
 
 from hull_tui.api.backend import Backend
+from hull_tui.api.chosen_backend import MissingTokenError
 
 
-def run(backend: Backend) -> None:
+def run(backend: Backend | MissingTokenError) -> None:
     os.environ.setdefault("TEXTUAL_FPS", "120")  # a key's effect waits for the next frame
     # Importing makes many objects and no garbage. Frozen, they cost no later collection its time either.
     gc.disable()

@@ -12,6 +12,7 @@ from textual.dom import DOMNode
 
 from hull_tui.api import ROLES
 from hull_tui.api.backend import Backend, LocalBackend
+from hull_tui.api.chosen_backend import MissingTokenError
 from hull_tui.api.folder import default_folder
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.help import Help
@@ -39,7 +40,8 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         Binding("ctrl+q", "quit", "Quit", priority=True, show=False),
     ]
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend | MissingTokenError) -> None:
+        """Without a token for the chosen server, it starts with the login form."""
         super().__init__()
         for look in (DARK, LIGHT):
             self.register_theme(look.theme)
@@ -49,20 +51,32 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         self.theme = LIGHT.name if self._light_mark.exists() else DARK.name
         self.animation_level = "none"
         self._given = backend
+        self.main: MainScreen | None = None
         self._quit_question: Confirm | None = None
 
     def on_mount(self) -> None:
-        self.main = MainScreen(self._given)
-        self.push_screen(self.main)
+        if isinstance(self._given, MissingTokenError):
+            from hull_tui.tui.login import Login
+
+            self.push_screen(Login(self._given.url, self._given.message), self._open)
+        else:
+            self._open(self._given)
         if not self.is_headless:
             # A closed terminal must not leave statements running either.
             with suppress(NotImplementedError, AttributeError):  # Windows
                 for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                     asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
+    def _open(self, backend: Backend | None) -> None:
+        if backend:
+            self.main = MainScreen(backend)
+            self.push_screen(self.main)
+        else:
+            self.exit()
+
     async def on_unmount(self) -> None:
         await asyncio.to_thread(stop_all)
-        if self.main.state.backend is not self._given:
+        if self.main and self.main.state.backend is not self._given:
             self.main.state.backend.close()
 
     def on_leave_demo(self, message: LeaveDemo) -> None:
@@ -72,6 +86,7 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         await self._move(message.backend)
 
     async def _move(self, backend: Backend, carried: Edit | None = None) -> None:
+        assert self.main
         while self.screen is not self.main:
             await self.pop_screen()
         left, self.main = self.main.state, MainScreen(backend, carried)
@@ -112,11 +127,11 @@ class HullApp(KeysInOrder, inherit_bindings=False):
 
         if not any(isinstance(screen, Palette) for screen in self.screen_stack):
             at_hand = list(actions(self.screen))
-            elsewhere = self.main.actions_elsewhere(at_hand) if self.screen is self.main else ()
+            elsewhere = self.main.actions_elsewhere(at_hand) if self.main and self.screen is self.main else ()
             self.push_screen(Palette([*at_hand, *elsewhere]), perform)
 
     async def action_quit(self) -> None:
-        losses = self.main.at_stake()
+        losses = self.main.at_stake() if self.main else []
         if not losses:
             self.exit()
         elif self._quit_question not in self.screen_stack:

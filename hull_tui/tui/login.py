@@ -13,7 +13,6 @@ from hull_tui.api.chosen_backend import forget_connection, log_in, save_connecti
 from hull_tui.api.folder import chosen_folder
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import MUTED
@@ -35,17 +34,16 @@ class Login(Dialog[Backend]):
         Binding("up", "app.focus_previous"),
     ]
 
-    def __init__(self, state: State) -> None:
-        self._server = state.backend.server
+    def __init__(self, server: str, now: str, error: HullError | None = None) -> None:
+        """`now` says where the user works, and `error` why the server does not answer them."""
+        self._server, self._now = server, now
         self.KEYS = f"`enter` log in  {'`F8` log out  ' * bool(self._server)}`esc` close"
         self.AUTO_FOCUS = "#token" if self._server else "#url"  # type: ignore[misc]
         super().__init__("Log in to a server")
-        who = f", as {state.me.name} ({state.me.role})" if state.me and not state.outage else ""
-        self._now = f"You work on {state.backend.place}{who}."
         self._url = Line(self._server, "https://hull.example.com", id="url")
         self._token = Line("", "From an admin", password=True, id="token")
         self._note, self._job = Note(classes="result"), Job(self)
-        self._note.say(problem(state.outage) if state.outage else None)
+        self._note.say(problem(error) if error else None)
 
     def content(self) -> ComposeResult:
         yield HorizontalGroup(Label("Server"), self._url, classes="labelled")

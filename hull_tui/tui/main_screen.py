@@ -26,7 +26,7 @@ from hull_tui.tui.rights import may, member_at, needs, role_for_action
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.text import block
-from hull_tui.tui.widgets.bars import KeyBar, OutageBar, RunBar, TopBar
+from hull_tui.tui.widgets.bars import KeyBar, OutageBar, RunBar, TopBar, UploadBar
 from hull_tui.tui.widgets.dialog import Confirm
 from hull_tui.tui.widgets.panes import Deck, Pane
 
@@ -72,7 +72,8 @@ class MainScreen(Screen[None]):
         self._areas = Deck()
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, OutageBar(self.state), RunBar(self.state), self._areas, KeyBar())
+        yield from (self._top, OutageBar(self.state), UploadBar(self.state), RunBar(self.state))
+        yield from (self._areas, KeyBar())
 
     async def on_mount(self) -> None:
         await self.action_area(0)
@@ -155,7 +156,10 @@ class MainScreen(Screen[None]):
                 self.app.post_message(MoveTo(backend))
 
         def ask() -> None:
-            self.app.push_screen(Login(self.state), move)
+            state = self.state
+            who = f", as {state.me.name} ({state.me.role})" if state.me and not state.outage else ""
+            now = f"You work on {state.backend.place}{who}."
+            self.app.push_screen(Login(state.backend.server, now, state.outage), move)
 
         if losses := self.at_stake():
             Confirm("Leave this workspace?", Text("\n").join(losses), "Go on", danger=True).ask(self.app, ask)
@@ -198,5 +202,6 @@ class MainScreen(Screen[None]):
         self._top.area = list(AREAS).index(title)
         self._top.refresh()
         area = await self._areas.show(title, lambda: resolve_name(AREAS[title])(self.state))
-        area.enter()
+        if area.is_attached:
+            area.enter()
         return area

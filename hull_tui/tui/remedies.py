@@ -1,6 +1,9 @@
 """The remedies of messages, as keys. Those stand in backticks."""
 
-from hull_tui.api import Remedy
+from textual._context import active_app
+
+from hull_tui.api import Message, Remedy
+from hull_tui.api.values import Role
 
 _PLACEHOLDER = "If it stands for nobody, add it to Extra placeholders in the workspace's settings (`W`)."
 _FORCE = "Otherwise start the run yourself and choose Import anyway."
@@ -37,3 +40,34 @@ KEYS: dict[Remedy, str] = {
     "serve": "`hull serve` listens for items, and merges them.",
     "sync": "Press `ctrl+r` on it in Connectors.",
 }
+_ASK_PLACEHOLDER = "If it stands for nobody, an admin can add it to the workspace's placeholders."
+# The role that a remedy's keys need, and what a lower one reads instead.
+WITHOUT_KEYS: dict[Remedy, tuple[Role, str]] = {
+    "activate": ("analyst", "An analyst can resume an importer, and an admin any connector."),
+    "add_placeholder": ("admin", _ASK_PLACEHOLDER),
+    "add_placeholder_or_force": ("admin", f"{_ASK_PLACEHOLDER} Otherwise an analyst can import it anyway."),
+    "add_settings": ("analyst", "An analyst can add one."),
+    "deactivate": ("analyst", "Or have it deactivated."),
+    "drop_attribute": ("admin", "Or an admin can drop it."),
+    "enter_alert_url": ("admin", "An admin can enter it."),
+    "enter_lake_login": ("admin", "An admin can enter it."),
+    "enter_secret": ("admin", "An admin can enter it."),
+    "force_run": ("analyst", "Otherwise an analyst can import it anyway."),
+    "import_everything": ("operator", "Then an operator has to import everything with each importer."),
+    "move_to_file": ("admin", "An admin can move the hub to a file."),
+    "remove_missing": ("analyst", "An analyst can remove them."),
+    "replay": ("operator", "See run {run} in Activity (`4`). An operator can send them again."),
+    "retry_segment": ("analyst", "An analyst can try it again."),
+    "send_everything": ("operator", "If rows were deleted by hand, an operator can send everything again."),
+    "sync": ("operator", "An operator can run it."),
+}
+
+
+def in_keys(message: Message) -> str:
+    """Its remedy, for the member at the keyboard."""
+    if not message.remedy:
+        return ""
+    main = getattr(active_app.get(None), "main", None)
+    role, without_keys = WITHOUT_KEYS.get(message.remedy, ("viewer", ""))
+    is_barred = main and main.state.me and not main.state.me.may(role)
+    return " " + (without_keys if is_barred else KEYS[message.remedy]).format(**message.facts)

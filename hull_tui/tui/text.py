@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.text import Text
 
 from hull_tui.api import HullError, Message, printable
-from hull_tui.tui.remedies import KEYS
+from hull_tui.tui.remedies import in_keys
 from hull_tui.tui.theme import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 
 Piece = tuple[str, str]  # printable text, and its style
@@ -50,15 +50,12 @@ def block(text: str, style: str = "") -> Text:
 
 def advice(message: Message, style: str = "", before: str = "") -> Text:
     """A message, which may quote data, with its remedy as keys."""
-    return block(before + message.text, style) + _remedy(message, style)
+    return block(before + message.text, style) + hint(in_keys(message), style)
 
 
 def problem(error: HullError) -> Text:
-    return block(f"✗ {error.message}", BAD) + block(error.hint and f" {error.hint}") + _remedy(error.as_message(), "")
-
-
-def _remedy(message: Message, style: str) -> Text:
-    return hint(f" {KEYS[message.remedy].format(**message.facts)}", style) if message.remedy else Text()
+    remedy = hint(in_keys(error.as_message()), "")
+    return block(f"✗ {error.message}", BAD) + block(error.hint and f" {error.hint}") + remedy
 
 
 def hint(sentence: str, style: str = MUTED) -> Text:

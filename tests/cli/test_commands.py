@@ -10,6 +10,8 @@ import sys
 
 import pytest
 
+from hull_tui import cli
+from hull_tui.cli.help import HEADINGS
 from tests.driver import HULL, hull, values, wait_until
 
 
@@ -190,3 +192,10 @@ def test_commands_load_only_what_they_use(arguments, unused, way):
         *["httpx"] * (way == "local"),
         *unused.split(),
     }
+
+    assert not loaded & {"textual", "sqlalchemy", "keyring", *["httpx"] * (way == "local"), *unused.split()}
+
+
+def test_the_help_lists_every_command_once_and_in_full():
+    assert sorted(" ".join(HEADINGS.values()).split()) == sorted(cli.hull.commands)
+    assert "..." not in hull("--help").stdout.partition("Options:")[2]

@@ -67,3 +67,10 @@ def test_a_run_outlives_its_terminal_but_not_ctrl_c(pg_space, postgres):
         wait_until(lambda ends=ends: sleeping(postgres) != ends)
     activity.cancel("users")
     wait_until(lambda: activity.runs()[0].status == "cancelled")
+
+
+def test_a_relative_path_in_a_settings_file_is_not_taken_for_the_servers(space, tmp_path):
+    (file := tmp_path / "hull.toml").write_text('[connectors.leads]\nkind = "file_importer"\npath = "leads.csv"\n')
+    refusal = hull("apply", file, "-m", "Add", status=2).stderr
+    assert "[connectors.leads] leads.csv is a relative path" in refusal
+    assert names() == []

@@ -7,6 +7,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.databases import extraction
 from hull_tui.databases.engines.sqlite import driver as sqlite
 from hull_tui.errors import HullError
+from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.connectors.setup.form import Form
 from tests.tui.conftest import add, change, saved
 from tests.tui.driver import LARGE, SMALL, using
@@ -121,3 +122,15 @@ async def test_an_idle_interface_leaves_the_connectors_unread(shop, monkeypatch)
     monkeypatch.setattr(shop, "connectors", lambda: calls.append("connectors") or connectors())
     async with using(shop) as user:
         await user.until(lambda: calls[-3:] == ["version"] * 3)
+
+
+async def test_a_tab_that_is_opened_while_the_screen_closes_is_no_error(shop):
+    async with using(shop) as user:
+        area = user.app.main.query_one(ConnectorsArea)
+        shop.settings.save("newer", saved(shop), "", "", base=0)
+        await user.sees("newer")
+        area._list.current = "newer"
+        closed = user.app.main.remove()  # as quitting does
+        await area.on_listing_moved()
+        await area.action_tab("Query")
+        await closed

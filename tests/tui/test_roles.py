@@ -137,3 +137,15 @@ async def test_an_admin_manages_members_and_browses_the_audit_log(shop):
         await user.sees("role=viewer")
         await user.press("escape")
         await user.sees("column_249")
+
+
+async def test_advice_and_empty_screens_name_no_key_that_the_role_lacks(team):
+    team.workspace.settings.set_active("people", False, "", "")
+    async with as_member(team, "viewer") as user:
+        await user.sees("An analyst can resume")
+        for keys, text in ((["2"], "No users yet"), (["t"], "None yet"), (["4"], "No runs yet")):
+            await user.press(*keys)
+            await user.sees(text)
+            assert "ctrl+r" not in user.screen
+    async with as_member(team, "analyst") as user:
+        await user.sees("a in Connectors resumes it")

@@ -1,20 +1,24 @@
 """What only a server brings: logging in, runs that outlive the TUI, and a network that fails."""
 
+import threading
 from contextlib import closing
 
 import pytest
 
+from hull_tui.api import server_backend
 from hull_tui.api.backend import LocalBackend
-from hull_tui.api.chosen_backend import saved_server
+from hull_tui.api.chosen_backend import MissingTokenError, open_backend, saved_server
 from hull_tui.api.server_backend import ServerBackend
 from hull_tui.api.workspace import Workspace
 from hull_tui.cancel import Cancel
+from hull_tui.connectors.registry import parse_connector
+from hull_tui.tui.app import HullApp
 from hull_tui.tui.state import scheduler
 from tests.driver import files_holding
 from tests.slow_link import slow_link
 from tests.team import team_of
 from tests.tui.conftest import add
-from tests.tui.driver import LARGE, using, using_backend
+from tests.tui.driver import LARGE, SMALL, User, using, using_backend
 from tests.tui.test_postgres import SLOW, sleeping
 
 pytestmark = pytest.mark.one_way("server", "it is about servers")
@@ -119,3 +123,45 @@ async def test_a_colleagues_erasure_clears_the_history_of_queries(team):
         await user.until(lambda: not user.app.main.state.hub_query().history)
         await user.sees("SELECT 'next'")
     assert files_holding("ada@x.example", drafts) == []
+
+
+async def test_without_a_token_it_starts_with_the_login_form(team, vault, monkeypatch):
+    monkeypatch.setenv("HULL_SERVER", team.url)
+    monkeypatch.delenv("HULL_TOKEN", raising=False)
+    with pytest.raises(MissingTokenError) as missing:
+        open_backend()
+    for token in ("", team.token("operator", "olga")):
+        app = HullApp(missing.value)
+        async with app.run_test(size=SMALL) as pilot:
+            user = User(app, pilot)
+            await user.sees("Log in to a server", "There is no token")
+            if token:
+                await user.paste(token)
+                await user.press("enter")
+                await user.sees("olga (operator)", "Last run")
+            else:
+                await user.press("ctrl+p", "escape", "escape")
+                await user.until(lambda app=app: app.return_code == 0)
+    with closing(open_backend()) as backend:
+        assert backend.workspace.me().name == "olga"
+
+
+async def test_an_upload_shows_its_progress(team, tmp_path, monkeypatch):
+    (file := tmp_path / "leads.csv").write_text("external_id\n1\n")
+    team.workspace.settings.save(
+        "a_file", parse_connector({"kind": "file_importer", "path": str(file)}), "", "", base=0
+    )
+    (newer := tmp_path / "newer.csv").write_text("external_id\n" + "700\n" * 497)
+    monkeypatch.setattr(server_backend, "PIECE_BYTES", 1000)
+    async with using(team.connect("analyst")) as user:
+        state, seen = user.app.main.state, threading.Event()
+        put = state.backend.workspace.uploads.put
+        monkeypatch.setattr(
+            state.backend.workspace.uploads, "put", lambda *piece: (piece[2] and seen.wait(30), put(*piece))
+        )
+        state.edit("a_file").set("path", str(newer))
+        await user.press("ctrl+s", "enter")
+        await user.until(lambda: user.screen.count("50% of 2.0 kB") == 2, "it in the header and the dialog")
+        seen.set()
+        await user.sees("Saved revision 2")
+        await user.sees_no("Uploading")

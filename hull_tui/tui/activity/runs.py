@@ -15,7 +15,7 @@ from hull_tui.tui.activity.dry_run import DryRunDialog
 from hull_tui.tui.activity.logs import log_message
 from hull_tui.tui.activity.report import marked_kind, run_report, run_summary
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.rights import needs
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.active_runs import counts
 from hull_tui.tui.state.jobs import Job
@@ -43,7 +43,8 @@ class RunsTab(Split):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._list = Listing("Runs", "No runs yet. Press `1`, then `ctrl+r` on a connector.", classes="master")
+        empty = "No runs yet." + " Press `1`, then `ctrl+r` on a connector." * may(self, Workspace.sync)
+        self._list = Listing("Runs", empty, classes="master")
         self._reader, self._rejects = Reader(), DataGrid(widest=120, classes="frame")
         self._rejects.display = False
         self._detail = Vertical(self._reader, self._rejects, classes="detail")

@@ -59,7 +59,7 @@ class ConnectorsArea(Split):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._list = Listing("Connectors", "None yet. `n` adds one.", classes="master")
+        self._list = Listing("Connectors", "None yet.", classes="master")
         self._deleted, self._views = Note(), Deck()
         self._arriving = ""  # a connector that was just added, to open once it is listed
         self._listed: dict[str, Connector] = {}

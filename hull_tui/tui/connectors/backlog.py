@@ -8,6 +8,7 @@ from hull_tui.api import Cancel
 from hull_tui.api.reports import waiting
 from hull_tui.api.values import Connector, Destination, Feed, Settings
 from hull_tui.api.workspace import Workspace
+from hull_tui.tui.rights import may
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
@@ -33,7 +34,8 @@ class Backlog(Card):
         if backlog and not backlog.is_empty:
             self.update(block(f"Waiting: {waiting(backlog)}.", WARN))
         elif not cast(Destination, connector.settings).mirrors and not connector.last_run:
-            start = hint(" It starts with the next change. `t` sends those who are here already.")
+            keys = " `t` sends those who are here already." * may(self, Workspace.replay)
+            start = hint(f" It starts with the next change.{keys}")
             self.update(block("✓ Nothing is waiting.", GOOD) + start)
         else:
             self.update(block("✓ Nothing is waiting.", GOOD))

@@ -5,6 +5,7 @@ from textual.widget import Widget
 
 from hull_tui.api.values import Replay
 from hull_tui.tui.connectors.summary import segment_entries, status_of
+from hull_tui.tui.rights import member_at
 from hull_tui.tui.state import State
 from hull_tui.tui.text import cell, dotted, mark
 from hull_tui.tui.theme import MUTED
@@ -26,7 +27,12 @@ def offer_sending(widget: Widget, whom: Replay, label: str) -> None:
         for name, each in state.connectors.items()
         if "send" in each.settings.features
     }
-    empty = "No connector sends anything yet. In Connectors, `n` adds a warehouse or a webhook."
+    empty = "No connector sends anything yet. "
+    empty += (
+        "In Connectors, `n` adds a warehouse or a webhook."
+        if member_at(widget).may("admin")
+        else "An admin can add one."
+    )
     Choose(f"Send {label} to", entries, empty).ask(widget.app, lambda name: state.running.replay(name, whom))
 
 

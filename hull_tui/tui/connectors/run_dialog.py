@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.widgets import OptionList, Static
 
 from hull_tui.api import HullError, SettingsError, TimedOutError
+from hull_tui.api.configuration import Configuration
 from hull_tui.api.forms import diff, flatten
 from hull_tui.api.sources import Sources
 from hull_tui.api.values import Connector, Preview, RunMode
@@ -109,7 +110,8 @@ class RunDialog(Dialog[bool]):
         if self._unsaved:
             yield Static(hint("▲ Your unsaved changes are left out. `ctrl+s` saves them first.", WARN))
         if not self._connector.active:
-            yield Static(hint("▲ It is inactive, so only dry runs work. `esc`, then `a` activates it.", WARN))
+            keys = " `esc`, then `a` activates it." * may(self, Configuration.set_active, self._connector.settings)
+            yield Static(hint(f"▲ It is inactive, so only dry runs work.{keys}", WARN))
         yield from (self._note, self._choices)
 
     def on_mount(self) -> None:

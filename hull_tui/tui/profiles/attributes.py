@@ -11,9 +11,10 @@ from textual.binding import Binding
 from hull_tui.api import Cancel
 from hull_tui.api.removals import Removals
 from hull_tui.api.values import ENTITIES, AttributeSummary
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.removals import offer_dropping
-from hull_tui.tui.rights import needs
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import Facts, cell, column, dotted, heading, meter, percent
@@ -36,7 +37,8 @@ class AttributesTab(Split):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._list = Listing("Attributes", "None yet. Press `1`, then `ctrl+r` to import some.", classes="master")
+        empty = "None yet." + " Press `1`, then `ctrl+r` to import some." * may(self, Workspace.sync)
+        self._list = Listing("Attributes", empty, classes="master")
         self._reader = Reader("frame detail")
         self._listing, self._reading = Job(self), Job(self)
         self._attributes: dict[str, Attribute] = {}

@@ -16,7 +16,7 @@ from hull_tui.tui.profiles.removals import offer_erasing_by_key, offer_unblockin
 from hull_tui.tui.profiles.table import ProfileTable
 from hull_tui.tui.profiles.view import ProfileView
 from hull_tui.tui.query.save_to_file import SaveToFile
-from hull_tui.tui.rights import needs
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, dotted, hint, problem
@@ -193,7 +193,7 @@ class Browser(Split):
         first = (len(self._starts) - 1) * _PAGE
         place = f"{first + 1:,}–{first + len(page.rows):,} of {page.total:,}" if page.total > len(page.rows) else ""
         set_title(self._master, dotted(cell(self._scope.title or entity.title(), 40), place or f"{page.total:,}"))
-        empty = f"No {entity} yet. Press `1`, then `ctrl+r` to import some."
+        empty = f"No {entity} yet." + " Press `1`, then `ctrl+r` to import some." * may(self, Workspace.sync)
         if self._search.value or self._scope.title:
             empty = f"Nobody matches. `/` edits the search, and `esc` lists all {entity}."
         self._note.say(None if page.rows else hint(empty))

@@ -12,7 +12,7 @@ from hull_tui.api.values import SharedEmail
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.profiles.repairs import offer_merging_among
-from hull_tui.tui.rights import needs
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.state import State
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, column, dotted, hint
@@ -65,7 +65,7 @@ class SharedEmailsTab(Pane):
         width = max((cell(each.email, _WIDEST).cell_len for each in emails), default=0)
         self._list.show({each.email: _entry(each, width) for each in emails})
         amount = f"the {_MOST:,} most shared" if len(emails) == _MOST else f"{len(emails):,}"
-        keys = hint("`enter` lists who has it  `m` merges two") if emails else None
+        keys = hint("`enter` lists who has it" + "  `m` merges two" * may(self, Repairs.merge)) if emails else None
         set_title(self._list, dotted("Shared emails", amount), keys)
         self.refresh_bindings()
 

@@ -188,7 +188,7 @@ class QueryTab(Workbench, ConnectorTab):
         self.refresh_bindings()
 
     def _with_files(self, settings: Source, cancel: Cancel) -> Source:
-        return cast(Source, self.state.backend.with_files(settings, self.edit.saved, cancel))
+        return cast(Source, self.state.with_files(settings, self.edit.saved, cancel))
 
     def _show_rows(self, settings: Source, preview: Preview) -> None:
         self._too_slow = preview.seconds > LIVE_SECONDS

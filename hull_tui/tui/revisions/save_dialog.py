@@ -26,6 +26,7 @@ from hull_tui.tui.state.edit import Edit, check_new_name
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, heading, hint, problem
 from hull_tui.tui.theme import WARN
+from hull_tui.tui.widgets.bars import UploadBar
 from hull_tui.tui.widgets.dialog import Confirm, Dialog
 from hull_tui.tui.widgets.frame import Note, Reader
 from hull_tui.tui.widgets.inputs import Line
@@ -71,7 +72,7 @@ def _offer_to_leave_demo(node: DOMNode, demo: Path, edit: Edit) -> None:
     question = block(
         "This is the demo, and real customers do not belong among its made-up ones.\n\n"
         f"Move to your own workspace, {folder}, and carry on there with what you typed?"
-        " From then on, hull opens it without the word demo."
+        " From then on, hull opens it without the word demo, unless you are connected to a team's server."
     )
     Confirm("Leave the demo", question, "Move to my workspace").ask(node.app, leave)
 
@@ -99,7 +100,7 @@ class SaveDialog(Dialog[bool]):
     def content(self) -> ComposeResult:
         yield HorizontalGroup(Label("Message"), self._message, classes="labelled")
         yield HorizontalGroup(Label("Description"), self._description, classes="labelled")
-        yield from (self._sending, self._note, self._reader)
+        yield from (self._sending, self._note, UploadBar(self._state), self._reader)
 
     def on_mount(self) -> None:
         self._note.say(None)
@@ -120,7 +121,8 @@ class SaveDialog(Dialog[bool]):
         self._counting.drop()
 
     def action_back(self) -> None:
-        if self._job.running and not self._edit.password:  # only the wait for a keyring can be called off
+        # Only an upload, or the wait for a keyring, can be called off.
+        if self._job.running and not (self._edit.password or self._state.upload):
             return
         self._edit.message, self._edit.description = self._message.value, self._description.value
         super().action_back()
@@ -136,7 +138,8 @@ class SaveDialog(Dialog[bool]):
         message, description = self._message.value.strip(), self._description.value.strip()
 
         def work(cancel: Cancel) -> Revision | None:
-            ready = self._state.backend.with_files(settings, edit.saved, cancel)
+            ready = self._state.with_files(settings, edit.saved, cancel)
+            cancel.check()
             return configuration.save(
                 edit.name, ready, message, description, base=base, password=password, cancel=cancel
             )

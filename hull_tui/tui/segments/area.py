@@ -19,7 +19,7 @@ from hull_tui.tui.profiles.links import Scope, ShowProfiles
 from hull_tui.tui.revisions.deletion import deleted_meanwhile, offer_deleting, offer_discarding
 from hull_tui.tui.revisions.save_dialog import save
 from hull_tui.tui.revisions.tab import RevisionsTab
-from hull_tui.tui.rights import needs
+from hull_tui.tui.rights import may, needs
 from hull_tui.tui.segments.computation import ComputationTab
 from hull_tui.tui.segments.condition import ConditionTab
 from hull_tui.tui.segments.name_dialog import NameSegment
@@ -40,12 +40,13 @@ A segment is the users or accounts that meet a condition, such as plan = 'team'.
 
 A computation gives profiles attributes from a query, such as each user's total spending.
 
-Press `n` to add your first of either."""
+"""
 
 
 class Welcome(Pane):
     def compose(self) -> ComposeResult:
-        yield Static(Text.assemble(("No segments yet\n", f"bold {ACCENT}"), hint(_WELCOME, "")))
+        step = "Press `n` to add your first of either." if may(self, Configuration.save) else "An analyst can add them."
+        yield Static(Text.assemble(("No segments yet\n", f"bold {ACCENT}"), hint(_WELCOME + step, "")))
 
 
 class SegmentsArea(Split):
@@ -71,7 +72,9 @@ class SegmentsArea(Split):
         super().__init__(state)
         self._new: dict[str, Edit] = {}  # those that have never been saved
         self._saved: set[str] = set()  # the others in the list
-        self._list = Listing("Segments", "None yet. `n` adds one.", classes="master")
+        self._list = Listing(
+            "Segments", "None yet." + " `n` adds one." * may(self, Configuration.save), classes="master"
+        )
         self._tabs, self._note, self._deck = Tabs({title: tab.key for title, tab in self.TABS.items()}), Note(), Deck()
         self._computation_tabs = Tabs({"Computation": "c", "Revisions": "r"})
         self._title = next(iter(self.TABS))
@@ -218,7 +221,7 @@ class SegmentsArea(Split):
     def _show_status(self) -> None:
         lines = [deleted_meanwhile()] if self._edit and self._is_deleted(self._edit) else []
         if status := self._statuses.get(self._list.current or ""):
-            lines += status_lines(status, self._retrying.running)
+            lines += status_lines(status, self._retrying.running, may(self, Segments.retry))
         self._note.say(Text("\n").join(lines))
         edit = self._edit
         self._tabs.display = edit is not None and isinstance(edit.saved, Segment)

@@ -26,13 +26,13 @@ def entry(edit: Edit, status: Status | None) -> Text:
     return Text.assemble(symbol, " ", kind, cell(edit.name, style="bold"), "\n  ", second)
 
 
-def status_lines(status: Status, is_retried: bool) -> list[Text]:
+def status_lines(status: Status, is_retried: bool, may_retry: bool) -> list[Text]:
     lines, kept = [], "members" if isinstance(status, SegmentStatus) else "values"
     if status.too_slow and is_retried:
         lines.append(hint(" Evaluating it again…"))
     elif status.too_slow and not status.waits_for:
-        slow = f" ✗ As saved it is too slow, and keeps its {kept}. Simplify it, or `e` in the list tries again."
-        lines.append(hint(slow, BAD))
+        slow = f" ✗ As saved it is too slow, and keeps its {kept}."
+        lines.append(hint(slow + " Simplify it, or `e` in the list tries again." * may_retry, BAD))
     elif status.error:
         lines.append(cell(f" ✗ As saved it cannot be evaluated, and keeps its {kept}: {status.error}", 400, BAD))
     uses = [f"Needed by {', '.join(status.needed_by)}"] if status.needed_by else []

@@ -1,6 +1,7 @@
 """What all areas know of the open workspace, kept current whoever changes it."""
 
 import time
+from functools import partial
 from hashlib import sha256
 
 from textual.dom import DOMNode
@@ -8,7 +9,7 @@ from textual.signal import Signal
 
 from hull_tui.api import Cancel, HullError, NotAllowedError, UnreachableError
 from hull_tui.api.backend import Backend
-from hull_tui.api.values import Computation, Connector, Derived, Limits, Member, Revision, Settings
+from hull_tui.api.values import Computation, Connector, Derived, Limits, Member, Progress, Revision, Settings
 from hull_tui.tui.state.active_runs import Running
 from hull_tui.tui.state.drafts import Draft
 from hull_tui.tui.state.edit import Edit
@@ -26,6 +27,7 @@ class State:
         self.backend, self.workspace = backend, backend.workspace
         self.me: Member | None = None  # until the first reading
         self.outage: HullError | None = None  # why the server cannot be read just now
+        self.upload: Progress | None = None  # in bytes, while a file goes to the server
         self.connectors: dict[str, Connector] = {}
         self.segments: dict[str, Revision] = {}  # the newest of each, and of each computation
         self.limits: Revision | None = None  # the workspace's own settings, if any were saved
@@ -53,6 +55,13 @@ class State:
     def adopt(self, edit: Edit) -> None:
         """Keep the edit of a segment that has just been added, so that its editor carries on."""
         self._drafts[edit.name] = self._draft(_file_for(edit.name), edit)
+
+    def with_files(self, settings: Settings, saved: Settings, cancel: Cancel) -> Settings:
+        """For a job: the backend's method of that name, with any upload on view."""
+        try:
+            return self.backend.with_files(settings, saved, cancel, partial(setattr, self, "upload"))
+        finally:
+            self.upload = None
 
     def tick(self) -> None:
         self.write_drafts()

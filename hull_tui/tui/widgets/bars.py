@@ -3,6 +3,7 @@
 import time
 from urllib.parse import urlsplit
 
+from rich.filesize import decimal
 from rich.style import Style
 from rich.text import Text
 from textual.widget import Widget
@@ -70,13 +71,13 @@ class TopBar(Bar):
         if not backend.server:
             return Text("demo workspace" if backend.demo else "", WARN)
         host = urlsplit(backend.server).netloc
-        texts = [f"{me.name} ({me.role}) on {host}", f"{me.name}@{host}"] if me else [host]
-        fitting = next((each for each in texts if len(each) <= room), texts[-1])
+        texts = [f"{me.name} ({me.role}) on {host}", f"{me.name}@{host}", f"{me.name} ({me.role})"] if me else [host]
+        fitting = next((each for each in texts if len(each) <= room), me.name if me else host)
         return clickable(cell(fitting, max(room, 2), ACCENT), "screen.log_in")
 
 
-class OutageBar(Bar):
-    """Why the workspace cannot be read, and no room while it can."""
+class PassingBar(Bar):
+    """Takes room only while it has something to say."""
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -87,9 +88,22 @@ class OutageBar(Bar):
         self.set_interval(0.2, self._update)
 
     def _update(self) -> None:
-        self.display = self._state.outage is not None
+        self.display = bool(self.render())
         if self.display:
             self.refresh()
+
+
+class UploadBar(PassingBar):
+    def render(self) -> Text:
+        if not ((upload := self._state.upload) and upload.expected):
+            return Text()
+        done = upload.rows / upload.expected
+        share = meter(done, _BAR_WIDTH) + f" {done:.0%} of {decimal(upload.expected)}"
+        return Text.assemble(" ", spinner(), " ", dotted(upload.phase, share))
+
+
+class OutageBar(PassingBar):
+    """Why the workspace cannot be read."""
 
     def render(self) -> Text:
         if not (error := self._state.outage):

@@ -92,9 +92,10 @@ class Deck(Container):
         self._panes: dict[str, tuple[Pane, AwaitMount]] = {}
 
     async def show(self, key: str, build: Callable[[], Pane]) -> Pane:
+        """While the screen is closing, nothing is mounted any more, and the pane stays detached."""
         if key not in self._panes:
             pane = build()
-            self._panes[key] = pane, self.mount(pane)
+            self._panes[key] = pane, self.mount(pane) if self.is_attached else AwaitMount(self, [])
         pane, mounted = self._panes[key] = self._panes.pop(key)
         if len(self._panes) > _MOST_KEPT:
             self._panes.pop(next(iter(self._panes)))[0].remove()

@@ -60,7 +60,8 @@ class Tabbed(Pane):
 
     async def action_tab(self, title: str) -> Pane:
         tab = await self.show_tab(title)
-        tab.enter()
+        if tab.is_attached:
+            tab.enter()
         return tab
 
     async def action_step(self, step: int) -> None:

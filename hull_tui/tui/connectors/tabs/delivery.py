@@ -120,7 +120,8 @@ class DeliveryTab(ConnectorTab):
     def _show_aside(self, rejects: list[Reject]) -> None:
         self._aside.display = bool(rejects)
         rows = [(_whose(each), block(each.reason, WARN)) for each in rejects]
-        self._aside.update(Group(Facts(rows), hint("Activity (`4`) lists them all. `t` sends them again.")))
+        keys = "Activity (`4`) lists them all." + " `t` sends them again." * may(self, Workspace.replay)
+        self._aside.update(Group(Facts(rows), hint(keys)))
 
     def _show_rights(self, missing: list[str]) -> None:
         if missing:

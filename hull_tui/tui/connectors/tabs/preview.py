@@ -45,7 +45,7 @@ class PreviewTab(ConnectorTab):
         self._pane.show_notice(hint("Reading…"))
         self._job.read(
             lambda cancel: sources.preview(
-                edit.name, self.state.backend.with_files(edit.settings(), edit.saved, cancel), cancel
+                edit.name, self.state.with_files(edit.settings(), edit.saved, cancel), cancel
             ),
             lambda preview: self._pane.show_rows(preview, is_windowed=False),
             lambda error: self._pane.show_notice(problem(error)),
