@@ -14,13 +14,14 @@ from hull_tui.api import ROLES
 from hull_tui.api.backend import Backend, LocalBackend
 from hull_tui.api.chosen_backend import MissingTokenError
 from hull_tui.api.folder import default_folder
+from hull_tui.api.values import Member
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.help import Help
 from hull_tui.tui.keys import Action, Bindings, actions
 from hull_tui.tui.main_screen import MainScreen, MoveTo
 from hull_tui.tui.palette import Palette
 from hull_tui.tui.revisions.save_dialog import LeaveDemo
-from hull_tui.tui.rights import member_at, role_for_action
+from hull_tui.tui.rights import role_for_action
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job, stop_all
 from hull_tui.tui.theme import DARK, LIGHT
@@ -53,6 +54,11 @@ class HullApp(KeysInOrder, inherit_bindings=False):
         self._given = backend
         self.main: MainScreen | None = None
         self._quit_question: Confirm | None = None
+
+    @property
+    def member(self) -> Member:
+        """Until the first reading says who it is, nothing is held back: the server refuses all the same."""
+        return (self.main and self.main.state.me) or Member("", ROLES[-1])
 
     def on_mount(self) -> None:
         if isinstance(self._given, MissingTokenError):
@@ -98,7 +104,7 @@ class HullApp(KeysInOrder, inherit_bindings=False):
 
     async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: Any) -> bool:
         role = role_for_action(namespace, action_name)
-        if role == ROLES[0] or member_at(self).may(role):
+        if role == ROLES[0] or self.member.may(role):
             return await super()._dispatch_action(namespace, action_name, params)
         self.notify(f"That needs the role {role}.", timeout=3)
         return True

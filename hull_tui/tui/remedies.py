@@ -67,7 +67,6 @@ def in_keys(message: Message) -> str:
     """Its remedy, for the member at the keyboard."""
     if not message.remedy:
         return ""
-    main = getattr(active_app.get(None), "main", None)
+    member = getattr(active_app.get(None), "member", None)
     role, without_keys = WITHOUT_KEYS.get(message.remedy, ("viewer", ""))
-    is_barred = main and main.state.me and not main.state.me.may(role)
-    return " " + (without_keys if is_barred else KEYS[message.remedy]).format(**message.facts)
+    return " " + (without_keys if member and not member.may(role) else KEYS[message.remedy]).format(**message.facts)

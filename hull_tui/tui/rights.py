@@ -41,8 +41,8 @@ def role_for_action(owner: DOMNode | type[DOMNode], action: str) -> Role:
 
 
 def member_at(node: DOMNode) -> Member:
-    """Until the first reading says who it is, nothing is held back: the server refuses all the same."""
-    return cast(Any, node.app).main.state.me or Member("", ROLES[-1])
+    member: Member = cast(Any, node.app).member
+    return member
 
 
 def may(node: DOMNode, operation: object, settings: Settings | None = None) -> bool:

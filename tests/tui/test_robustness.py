@@ -127,9 +127,9 @@ async def test_an_idle_interface_leaves_the_connectors_unread(shop, monkeypatch)
 async def test_a_tab_that_is_opened_while_the_screen_closes_is_no_error(shop):
     async with using(shop) as user:
         area = user.app.main.query_one(ConnectorsArea)
-        shop.settings.save("newer", saved(shop), "", "", base=0)
-        await user.sees("newer")
-        area._list.current = "newer"
+        shop.settings.apply({"second": saved(shop)}, "Add")
+        await user.sees("second")
+        area._list.current = "second"
         closed = user.app.main.remove()  # as quitting does
         await area.on_listing_moved()
         await area.action_tab("Query")

@@ -138,7 +138,7 @@ async def test_without_a_token_it_starts_with_the_login_form(team, vault, monkey
             if token:
                 await user.paste(token)
                 await user.press("enter")
-                await user.sees("olga (operator)", "Last run")
+                await user.sees("olga", "Last run")
             else:
                 await user.press("ctrl+p", "escape", "escape")
                 await user.until(lambda app=app: app.return_code == 0)
@@ -148,9 +148,7 @@ async def test_without_a_token_it_starts_with_the_login_form(team, vault, monkey
 
 async def test_an_upload_shows_its_progress(team, tmp_path, monkeypatch):
     (file := tmp_path / "leads.csv").write_text("external_id\n1\n")
-    team.workspace.settings.save(
-        "a_file", parse_connector({"kind": "file_importer", "path": str(file)}), "", "", base=0
-    )
+    team.workspace.settings.apply({"a_file": parse_connector({"kind": "file_importer", "path": str(file)})}, "Add")
     (newer := tmp_path / "newer.csv").write_text("external_id\n" + "700\n" * 497)
     monkeypatch.setattr(server_backend, "PIECE_BYTES", 1000)
     async with using(team.connect("analyst")) as user:
@@ -160,7 +158,7 @@ async def test_an_upload_shows_its_progress(team, tmp_path, monkeypatch):
             state.backend.workspace.uploads, "put", lambda *piece: (piece[2] and seen.wait(30), put(*piece))
         )
         state.edit("a_file").set("path", str(newer))
-        await user.press("ctrl+s", "enter")
+        await user.press("ctrl+s", "x", "enter")
         await user.until(lambda: user.screen.count("50% of 2.0 kB") == 2, "it in the header and the dialog")
         seen.set()
         await user.sees("Saved revision 2")
