@@ -69,6 +69,7 @@ async def shoot(workspace: Workspace, name: str, size: tuple[int, int], steps: l
         picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
         picture = picture.replace("Fira Code,", '"DejaVu Sans Mono", Menlo, Consolas,')
         (HERE / f"{name}.svg").write_text(picture, encoding="utf-8")
+        assert app.main
         app.main.state.edit("customers").discard()
         if app.theme != DARK.name:
             await pilot.press("f9")
