@@ -55,6 +55,14 @@ def test_a_merge_and_a_split_outlast_syncs(two, other, events):
         sync(two)
 
 
+def test_a_connector_is_listed_once_as_the_source_of_an_attribute(two):
+    two.source("UPDATE app SET city = NULL WHERE external_id = 1; INSERT INTO app VALUES (3, 'c@x.example', 'Metz')")
+    sync(two)
+    merge(two, "1", "2")
+    [city] = two.workspace.profiles.attributes("users", Cancel())
+    assert (city.filled, city.sources) == (3, ["app", "crm"])
+
+
 @pytest.mark.parametrize("other", ["crm:9", "2"])
 def test_both_can_be_undone(two, other):
     before = everything(two)

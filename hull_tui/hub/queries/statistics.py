@@ -1,5 +1,6 @@
 """The hub's data as a whole: its attributes, their common values, and emails that need a look."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from hull_tui.hub.sql.values import as_text
@@ -34,11 +35,13 @@ def attribute_summaries(session: Session, entity: str) -> list[AttributeSummary]
     writers = dict(session.run("SELECT id, connector FROM store.writers"))
     summaries = []
     for name, attribute in sorted(attributes_of(session, kind).items()):
-        by_writer = session.run(f"""
+        filled: Counter[str] = Counter()  # by connector, since one can have several writers
+        for writer, count in session.run(f"""
             SELECT {writer_of(f"{attribute.column}_stamp")}, count(*) FROM {kind.part(attribute.part)}
-            WHERE {attribute.column} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC""")
-        sources = [attribute.computed_by] if attribute.computed_by else [writers[writer] for writer, _ in by_writer]
-        summaries.append(AttributeSummary(name, attribute.type.kind, sum(n for _, n in by_writer), total, sources))
+            WHERE {attribute.column} IS NOT NULL GROUP BY 1 ORDER BY 1"""):
+            filled[writers[writer]] += count
+        sources = [attribute.computed_by] if attribute.computed_by else [each for each, _ in filled.most_common()]
+        summaries.append(AttributeSummary(name, attribute.type.kind, filled.total(), total, sources))
     return summaries
 
 
