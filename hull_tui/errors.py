@@ -141,27 +141,27 @@ class CancelledError(HullError):
         super().__init__("Cancelled.")
 
 
-def storage_remedy(reason: str) -> str:
-    """What to do, if the reason is a disk's or a file's."""
-    return next((remedy for remedy, signs in _STORAGE_FAULTS.items() if any(sign in reason for sign in signs)), "")
+def storage_hint(reason: str) -> str:
+    """The hint for a full, read-only or damaged disk or file. It is empty for any other reason."""
+    return next((hint for hint, signs in _STORAGE_FAULTS.items() if any(sign in reason for sign in signs)), "")
 
 
 def is_damaged_block(error: Exception) -> bool:
-    """DuckDB gives that error no class of its own, so it passes for a fault of the statement that read the block."""
+    """Whether DuckDB read a damaged block. That error has no class of its own, and passes for the statement's."""
     return str(error).startswith("Corrupt database")
 
 
 @contextmanager
 def hub_faults_explained() -> Iterator[None]:
-    """A full disk or a damaged block can fail any of its statements."""
+    """Add a hint to the block's error if a full disk or a damaged file caused it, which any statement can meet."""
     try:
         yield
     except HullError as error:
         may_quote_data = isinstance(error, QueryError) and not is_damaged_block(error)
-        if error.hint or may_quote_data or not (remedy := storage_remedy(error.message)):
+        if error.hint or may_quote_data or not (hint := storage_hint(error.message)):
             raise
-        message = "The hub failed, as its disk is full" if remedy == IF_FULL else error.message.rstrip(".")
-        raise type(error)(f"{message}.", remedy) from error
+        message = "The hub failed, as its disk is full" if hint == IF_FULL else error.message.rstrip(".")
+        raise type(error)(f"{message}.", hint) from error
 
 
 def explained(error: Exception) -> HullError:
@@ -171,4 +171,4 @@ def explained(error: Exception) -> HullError:
     if not isinstance(error, OSError):
         return HullError(f"hull failed unexpectedly: {error!r}.", "This is a bug in hull; please report it.")
     reason, path = error.strerror or str(error), error.filename2 or error.filename
-    return HullError(f"{reason}{f': {path}' if path else ''}.", storage_remedy(reason))
+    return HullError(f"{reason}{f': {path}' if path else ''}.", storage_hint(reason))

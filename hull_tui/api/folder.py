@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from hull_tui.errors import IF_DAMAGED, IF_READ_ONLY, HullError, UsageError, storage_remedy
+from hull_tui.errors import IF_DAMAGED, IF_READ_ONLY, HullError, UsageError, storage_hint
 from hull_tui.hub.storage.folder import FILE, LAKE
 from hull_tui.settings.model import Settings
 from hull_tui.settings.readers import expanded
@@ -46,7 +46,7 @@ def prepare(folder: Path) -> Path:
                 raise UsageError(f"{path} is read-only, and hull writes to a workspace even to read it.", IF_READ_ONLY)
         (folder / "locks").mkdir(exist_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.", storage_remedy(str(error))) from None
+        raise UsageError(f"Cannot use {folder} as a workspace: {error.strerror}.", storage_hint(str(error))) from None
     return folder
 
 

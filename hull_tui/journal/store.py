@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from hull_tui.errors import IF_DAMAGED, IF_FULL, HullError, NewerFormatError, storage_remedy
+from hull_tui.errors import IF_DAMAGED, IF_FULL, HullError, NewerFormatError, storage_hint
 from hull_tui.messages import Message
 
 FORMAT = 2
@@ -166,9 +166,9 @@ class Store:
 
 def _explained(error: sqlite3.DatabaseError, path: Path) -> HullError:
     reason = str(error)
-    remedy = IF_DAMAGED if "not a database" in reason else storage_remedy(reason)
+    hint = IF_DAMAGED if "not a database" in reason else storage_hint(reason)
     # Depending on the file that it was writing, SQLite calls a full disk an I/O error, or cannot open it.
-    if not remedy and path.parent.exists() and shutil.disk_usage(path.parent).free < _NEXT_TO_NOTHING:
-        reason, remedy = "the disk is full", IF_FULL
+    if not hint and path.parent.exists() and shutil.disk_usage(path.parent).free < _NEXT_TO_NOTHING:
+        reason, hint = "the disk is full", IF_FULL
     otherwise = "Check the disk and the folder's permissions. If it is damaged, restore a backup."
-    return HullError(f"Cannot use the journal {path}: {reason}.", remedy or otherwise)
+    return HullError(f"Cannot use the journal {path}: {reason}.", hint or otherwise)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import IF_DAMAGED, HullError, storage_remedy
+from hull_tui.errors import IF_DAMAGED, HullError, storage_hint
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.storage import MovedError, OnWait
 from hull_tui.hub.storage.folder import HubFolder
@@ -180,8 +180,8 @@ class FileStorage:
         if "Trying to read a database file with version number" in reason:
             message = f"{self._file} was written by a newer DuckDB than the {duckdb.__version__} that is installed."
             return HullError(message, "Nothing is damaged. Upgrade the package duckdb to open it.")
-        remedy = "Close the other program that has it open." if "set lock" in reason else IF_DAMAGED
-        return HullError(f"Cannot open {self._file}: {reason}.", storage_remedy(reason) or remedy)
+        otherwise = "Close the other program that has it open." if "set lock" in reason else IF_DAMAGED
+        return HullError(f"Cannot open {self._file}: {reason}.", storage_hint(reason) or otherwise)
 
     def _leave(self) -> None:
         with self._guard:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import HullError, storage_remedy
+from hull_tui.errors import HullError, storage_hint
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.store.session import THREADS, Session
 
@@ -40,4 +40,4 @@ def file_session(folder: Path, readable: list[str], zone: str, cancel: Cancel) -
             yield Session(connection, cancel)
     except duckdb.Error as error:
         reason = str(error).splitlines()[0]
-        raise HullError(f"The file could not be read: {reason}", storage_remedy(reason)) from error
+        raise HullError(f"The file could not be read: {reason}", storage_hint(reason)) from error

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import CommitError, HullError, UnstorableError, storage_remedy
+from hull_tui.errors import CommitError, HullError, UnstorableError, storage_hint
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
 from hull_tui.hub.storage.lake.session import LakeSession
@@ -101,7 +101,7 @@ def _explained(lake: LakeAddress, credentials: Credentials, cause: Exception, ki
     def told(what: str, reason: str) -> HullError:
         for secret in filter(None, (credentials.password, credentials.s3_secret)):
             reason = reason.replace(secret, "(hidden)")
-        return kind(f"{what} failed: {reason.rstrip('.')}.", storage_remedy(reason))
+        return kind(f"{what} failed: {reason.rstrip('.')}.", storage_hint(reason))
 
     text = str(cause)
     first = text.partition("\n")[0]
