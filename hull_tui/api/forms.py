@@ -3,8 +3,9 @@
 from hull_tui.connectors.registry import least_role_of
 from hull_tui.databases import looks_like_url, parse_url
 from hull_tui.databases.engine import OPTIONAL_SETTINGS
-from hull_tui.databases.scanner import Token, scan
+from hull_tui.databases.scanner import scan
 from hull_tui.databases.settings import CONNECTION, LOGIN, SECURITY, Database
+from hull_tui.databases.tokens import Token
 from hull_tui.hub.bulk_merge.columns import clean_name, roles
 from hull_tui.settings.declaration import CREDENTIALS, FILTERS, GENERAL, IDENTITY, TARGET, Setting, declared, flatten
 from hull_tui.settings.diff import diff, line_diff, shown

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from itertools import accumulate
 
-from hull_tui.databases.scanner import Token, scan
+from hull_tui.databases.scanner import scan
+from hull_tui.databases.tokens import Token
 from hull_tui.errors import QueryError
 from hull_tui.hub.queries.profile_column import filtered_entity, profile_column
 from hull_tui.hub.segments.conditions import compile_condition

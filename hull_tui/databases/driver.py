@@ -9,7 +9,7 @@ from hull_tui.databases.statement import Statement
 from hull_tui.spool.writer import SpoolWriter
 
 
-class ReadRequest(NamedTuple):
+class QueryRequest(NamedTuple):
     """One attempt at a query: where it runs, and where its rows go."""
 
     database: Database
@@ -26,5 +26,5 @@ class Driver(Protocol):
     def greet(self, database: Database, password: str | None, cancel: Cancel) -> str:
         """Log in, and say in one line to what."""
 
-    def read(self, request: ReadRequest) -> None:
+    def read(self, request: QueryRequest) -> None:
         """Run the statement without changing the database, and give its rows to the writer."""

@@ -8,7 +8,7 @@ from typing import cast
 
 from hull_tui.cancel import Cancel, time_limit
 from hull_tui.databases import failures
-from hull_tui.databases.driver import Driver, ReadRequest
+from hull_tui.databases.driver import Driver, QueryRequest
 from hull_tui.databases.settings import Database
 from hull_tui.databases.statement import Statement
 from hull_tui.errors import HullError, TimedOutError
@@ -61,7 +61,7 @@ def extract(
         with time_limit(cancel, seconds, message, _LIMIT_HINT) as limited:
             writer = SpoolWriter(folder, limit, limited, on_rows, on_piece)
             try:
-                driver.read(ReadRequest(database, password, statement, limited, writer, on_columns, on_warning, ms))
+                driver.read(QueryRequest(database, password, statement, limited, writer, on_columns, on_warning, ms))
                 return writer.finish()
             except BaseException:
                 writer.discard()
@@ -89,6 +89,6 @@ def _with_retries(
         except (failures.ConnectionLostError, failures.ContentionError, unavailable) as error:
             on_warning(f"{error.message} Starting over (retry {number} of {len(RETRY_PAUSES)}).")
             factor = _THROTTLED_FACTOR if can_wait and isinstance(error, failures.ThrottledError) else 1
-        unavailable = failures.UnreachableError
+        unavailable = failures.UnavailableError
         cancel.sleep(pause * factor)
     return attempt(cancel)

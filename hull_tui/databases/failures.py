@@ -9,11 +9,11 @@ from hull_tui.settings import secrets
 PERMISSION_HINT = "Ask the database's administrator to grant this user the permission, or read something else."
 
 
-class UnreachableError(HullError):
+class UnavailableError(HullError):
     """No server takes the connection at present."""
 
 
-class BusyError(UnreachableError):
+class BusyError(UnavailableError):
     """The server answers, but takes no connections for the moment."""
 
 
@@ -42,7 +42,7 @@ _STEPS = (
     ("port", r"refused|timed out|timeout expired|no route|unreachable|no such file|open failed"),
 )
 _PASSING: dict[str, type[HullError]] = {
-    **dict.fromkeys(["name", "port", ""], UnreachableError),
+    **dict.fromkeys(["name", "port", ""], UnavailableError),
     "busy": BusyError,
     "throttled": ThrottledError,
 }

@@ -7,8 +7,6 @@ from functools import cache
 from hull_tui.databases.engines import ENGINES
 from hull_tui.databases.tokens import Token
 
-__all__ = ["Token", "scan"]
-
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 

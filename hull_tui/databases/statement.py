@@ -8,7 +8,8 @@ from difflib import get_close_matches
 
 from hull_tui.databases import guard
 from hull_tui.databases.engines import ENGINES
-from hull_tui.databases.scanner import Token, scan
+from hull_tui.databases.scanner import scan
+from hull_tui.databases.tokens import Token
 from hull_tui.errors import QueryError
 
 _PLACEHOLDERS = ("import_start_date", "last_updated_at")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hull_tui.cancel import Cancel
-from hull_tui.databases.failures import UnreachableError, sentence
+from hull_tui.databases.failures import UnavailableError, sentence
 from hull_tui.databases.settings import Database, Ssh
 from hull_tui.errors import HullError
 from hull_tui.settings.readers import expanded
@@ -98,4 +98,4 @@ def _failure(ssh: Ssh, said: str) -> HullError:
             f"The SSH login at {ssh.host} was refused: {detail}",
             "Check the SSH user and key file. A key with a passphrase must be in your agent (`ssh-add`).",
         )
-    return UnreachableError(f"The SSH tunnel through {ssh.host} failed: {detail}", "Check the SSH host and port.")
+    return UnavailableError(f"The SSH tunnel through {ssh.host} failed: {detail}", "Check the SSH host and port.")

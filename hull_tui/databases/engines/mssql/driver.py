@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases import failures, network
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.engines.mssql import freetds
 from hull_tui.databases.settings import Database
 from hull_tui.databases.statement import Sql
@@ -155,7 +155,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
     return network.greeting(database, f"SQL Server {version}", user)
 
 
-def read(request: ReadRequest) -> None:
+def read(request: QueryRequest) -> None:
     sql, writer = request.statement.render(lambda instant: _literal(instant, request.database)), request.writer
     with _connect(request.database, request.password, request.cancel) as cursor:
         with _query_errors():

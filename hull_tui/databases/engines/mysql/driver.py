@@ -14,7 +14,7 @@ from pymysql.constants import ER, FIELD_TYPE
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases import failures, network, tls
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.engines.mysql import rows
 from hull_tui.databases.engines.mysql.wire import Field, Wire
 from hull_tui.databases.settings import Database
@@ -158,7 +158,7 @@ class _Clock:
         return f"TIMESTAMP '{reading}'"
 
 
-def read(request: ReadRequest) -> None:
+def read(request: QueryRequest) -> None:
     with _connect(request.database, request.password, request.cancel) as wire:
         wire.ask(_SETTINGS.format(limit=_NO_LIMIT if request.writer.limit is None else request.writer.limit + 1))
         wire.ask("SET SESSION TRANSACTION READ ONLY")  # START TRANSACTION READ ONLY would let DDL through
@@ -179,7 +179,7 @@ def read(request: ReadRequest) -> None:
             _report_warnings(wire.ask("SHOW WARNINGS"), request)
 
 
-def _set_clock(wire: Wire, request: ReadRequest, fields: list[Field]) -> _Clock:
+def _set_clock(wire: Wire, request: QueryRequest, fields: list[Field]) -> _Clock:
     """Set the session's zone: by name, unless the server lacks it or a change of clocks could blur a TIMESTAMP."""
     zone = ZoneInfo(request.database.timezone)
     if all(field.type_code != FIELD_TYPE.TIMESTAMP for field in fields):
@@ -202,7 +202,7 @@ def _set_clock(wire: Wire, request: ReadRequest, fields: list[Field]) -> _Clock:
     return clock
 
 
-def _report_warnings(warnings: tuple[tuple[Any, ...], ...], request: ReadRequest) -> None:
+def _report_warnings(warnings: tuple[tuple[Any, ...], ...], request: QueryRequest) -> None:
     """Log the first few warnings. MySQL also only warns when it cuts or drops a long value, which fails the query."""
     for _, number, text in warnings:
         if number in _VALUE_LOST:

@@ -12,7 +12,7 @@ from psycopg.pq.abc import PGconn, PGresult
 
 from hull_tui.cancel import Cancel
 from hull_tui.databases import network, tls
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.engines.postgres import libpq, sql_ascii
 from hull_tui.databases.failures import sentence
 from hull_tui.databases.settings import Database
@@ -114,7 +114,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
     return network.greeting(database, product[0] if product else version, user)
 
 
-def read(request: ReadRequest) -> None:
+def read(request: QueryRequest) -> None:
     with connect(request.database, request.password, request.cancel) as connection, libpq.query_errors(connection):
         connection.execute("; ".join([_BEGIN, *libpq.session_settings(request)]))
         sql, names, shape = libpq.describe(connection.pgconn, request)

@@ -10,7 +10,7 @@ from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGconn, PGresult
 from psycopg.sql import Identifier, quote
 
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.failures import PERMISSION_HINT, ConnectionLostError, ContentionError, TimeLimitError, sentence
 from hull_tui.databases.tokens import READ_ONLY_HINT
 from hull_tui.errors import QueryError
@@ -31,7 +31,7 @@ _CONTENTION = ("40001", "40P01", "55P03")  # a standby's conflict, a deadlock, a
 _CANCELLED = "57014"
 
 
-def session_settings(request: ReadRequest) -> list[str]:
+def session_settings(request: QueryRequest) -> list[str]:
     """The SET statements that PostgreSQL and Redshift share. LOCAL, or a pooler would hand them on."""
     # A style alone sets the output, and keeps the server's order of day and month for input.
     settings = {"timezone": quote(request.database.timezone), "datestyle": "'ISO'"}
@@ -63,7 +63,7 @@ def last_result(pgconn: PGconn) -> PGresult:
     return list(iter(lambda: next_result(pgconn), None))[-1]
 
 
-def describe(pgconn: PGconn, request: ReadRequest) -> tuple[str, list[str], PGresult]:
+def describe(pgconn: PGconn, request: QueryRequest) -> tuple[str, list[str], PGresult]:
     """Have the server parse the query, which proves it one statement. Returns its text, column names and types."""
     # The server compares such a literal with a zoneless column in the session's time zone.
     sql = request.statement.render(lambda instant: f"CAST('{instant.isoformat(' ')}' AS timestamptz)")

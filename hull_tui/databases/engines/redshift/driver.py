@@ -6,7 +6,7 @@ from functools import partial
 from psycopg.adapt import Transformer
 from psycopg.pq import Format
 
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.engines.postgres import libpq
 from hull_tui.databases.engines.postgres.driver import connect, greet
 from hull_tui.spool import Column, Kind
@@ -20,7 +20,7 @@ _KINDS = {**libpq.KINDS, _SUPER: Kind.JSON}
 _CHUNK_ROWS = 500
 
 
-def read(request: ReadRequest) -> None:
+def read(request: QueryRequest) -> None:
     with connect(request.database, request.password, request.cancel) as connection, libpq.query_errors(connection):
         for statement in ("BEGIN READ ONLY", *libpq.session_settings(request), "SET LOCAL extra_float_digits TO 2"):
             connection.execute(statement)

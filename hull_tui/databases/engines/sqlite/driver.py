@@ -8,7 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from hull_tui.cancel import Cancel
-from hull_tui.databases.driver import ReadRequest
+from hull_tui.databases.driver import QueryRequest
 from hull_tui.databases.failures import sentence
 from hull_tui.databases.settings import Database
 from hull_tui.databases.statement import Statement
@@ -65,7 +65,7 @@ def greet(database: Database, password: str | None, cancel: Cancel) -> str:
         return f"Opened {database.name} with SQLite {sqlite3.sqlite_version}, read-only."
 
 
-def read(request: ReadRequest) -> None:
+def read(request: QueryRequest) -> None:
     zone = ZoneInfo(request.database.timezone)
     # SQLite compares times as text, so this is the form of its own datetime().
     sql = request.statement.render(lambda instant: f"'{instant.astimezone(zone):%Y-%m-%d %H:%M:%S}'")
