@@ -37,10 +37,10 @@ def clean(
     of_users, of_accounts = (
         rules.IdentifierCleaner(each, commit.writer.system, extra_placeholders) for each in (USERS, ACCOUNTS)
     )
-    users, erased = _claims(session, {item.user for item in items if item.user}, of_users)
-    accounts, _ = _claims(session, {item.account for item in items if item.account}, of_accounts)
-    for entity, claims in ((USERS, users), (ACCOUNTS, accounts)):
-        if _drop_overused_ids(session, entity, claims):
+    users, erased = _clean_refs(session, {item.user for item in items if item.user}, of_users)
+    accounts, _ = _clean_refs(session, {item.account for item in items if item.account}, of_accounts)
+    for entity, refs in ((USERS, users), (ACCOUNTS, accounts)):
+        if _drop_overused_ids(session, entity, refs):
             many = f"over {rules.MOST_CONTACTS} different {entity.contact}s"
             fault = f"An id comes with {many}, so it is ignored beside one."
             log("warning", Message("crowded_id", fault, "add_placeholder"))
@@ -74,8 +74,8 @@ def clean(
         alias, unalias = ids.get(item.alias), ids.get(item.unalias)
         copy = replace(item, user=user, account=account, event=event, alias=alias, unalias=unalias)
         if item.clears_contact:
-            if (subject := copy.claim(item.subject)) and subject.external_id:
-                copy.set_claim(item.subject, replace(subject, contact=None))
+            if (subject := copy.ref(item.subject)) and subject.external_id:
+                copy.set_ref(item.subject, replace(subject, contact=None))
             else:
                 copy.clears_contact = False
         return copy
@@ -107,20 +107,20 @@ def _is_tidy_time(text: str) -> bool:
         return False
 
 
-def _drop_overused_ids(session: Session, entity: Entity, claims: dict[ProfileRef | None, ProfileRef]) -> bool:
+def _drop_overused_ids(session: Session, entity: Entity, refs: dict[ProfileRef | None, ProfileRef]) -> bool:
     """Drop ids that come with too many contacts, and say whether any did. An import is held, but items cannot wait."""
     contacts: dict[str, set[str]] = defaultdict(set)
-    for claim in claims.values():
-        if claim.external_id and claim.contact:
-            contacts[claim.external_id].add(claim.contact)
+    for ref in refs.values():
+        if ref.external_id and ref.contact:
+            contacts[ref.external_id].add(ref.contact)
     if not contacts:
         return False
     overused = {key for key, sent in contacts.items() if len(sent) > rules.MOST_CONTACTS}
     full = f"former_contacts IS NOT NULL AND len({items_of('former_contacts')}) >= {rules.MOST_CONTACTS}"
     overused |= contacts.keys() & session.column(f"SELECT external_id FROM {entity.table} WHERE {full}")
-    for sent, claim in claims.items():
-        if claim.external_id in overused and claim.contact:
-            claims[sent] = replace(claim, external_id=None)
+    for sent, ref in refs.items():
+        if ref.external_id in overused and ref.contact:
+            refs[sent] = replace(ref, external_id=None)
     return bool(overused)
 
 
@@ -147,21 +147,19 @@ def _mapped(session: Session, sql: Callable[[str], str], texts: Iterable[str | N
     return dict(session.run(f"SELECT raw, {sql('raw')} FROM (SELECT {unnested(distinct)} AS raw)"))
 
 
-def _claims(
-    session: Session, claims: set[ProfileRef], cleaner: rules.IdentifierCleaner
+def _clean_refs(
+    session: Session, refs: set[ProfileRef], cleaner: rules.IdentifierCleaner
 ) -> tuple[dict[ProfileRef | None, ProfileRef], set[ProfileRef]]:
-    """Clean the claims. Returns the clean form of those that have one, and those that are about erased people."""
+    """Clean the references. Returns the clean form of those that have one, and those that are about erased people."""
     found: dict[ProfileRef | None, ProfileRef] = {}
-    sent_ids = [claim.external_id for claim in claims] + [claim.anonymous_id for claim in claims]
+    sent_ids = [ref.external_id for ref in refs] + [ref.anonymous_id for ref in refs]
     prefix, untidy = cleaner.prefix, []
     tidy = {None, *_tidy_ids(sent_ids, cleaner.extra_placeholders, prefix)}
-    for claim in claims:
-        if claim.contact or claim.external_id not in tidy or claim.anonymous_id not in tidy:
-            untidy.append(claim)
+    for ref in refs:
+        if ref.contact or ref.external_id not in tidy or ref.anonymous_id not in tidy:
+            untidy.append(ref)
         else:
-            found[claim] = (
-                replace(claim, external_id=prefix + claim.external_id) if prefix and claim.external_id else claim
-            )
+            found[ref] = replace(ref, external_id=prefix + ref.external_id) if prefix and ref.external_id else ref
     erased: set[ProfileRef] = set()
     gone = is_blocked(session, cleaner.entity, IDENTIFIERS, prefix)
     if gone != "false" and (sent := list(found)):
@@ -170,18 +168,18 @@ def _claims(
         erased = {sent[n] for n in session.column(blocked)}
     if untidy:
         columns = {name: (name[0], Kind.TEXT) for name in IDENTIFIERS}
-        session.table("sent_claims", f"FROM {cleaner.clean_plain(_rows(untidy), columns)}")
-        source = cleaner.clean_unusual(session, "sent_claims") or "sent_claims"
+        session.table("sent_refs", f"FROM {cleaner.clean_plain(_rows(untidy), columns)}")
+        source = cleaner.clean_unusual(session, "sent_refs") or "sent_refs"
         for n, is_gone, *values in session.run(f"SELECT n, {gone}, {', '.join(columns)} FROM {source}"):
             if is_gone:
                 erased.add(untidy[n])
             elif any(values):
                 found[untidy[n]] = ProfileRef(*values)
-    for claim in erased:
-        found.pop(claim, None)
+    for ref in erased:
+        found.pop(ref, None)
     return found, erased
 
 
-def _rows(claims: Iterable[ProfileRef]) -> str:
-    rows = [(n, claim.external_id, claim.contact, claim.anonymous_id) for n, claim in enumerate(claims)]
+def _rows(refs: Iterable[ProfileRef]) -> str:
+    rows = [(n, ref.external_id, ref.contact, ref.anonymous_id) for n, ref in enumerate(refs)]
     return f"({listed(rows, n='BIGINT', e='VARCHAR', c='VARCHAR', a='VARCHAR')})"

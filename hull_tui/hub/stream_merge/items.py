@@ -76,11 +76,11 @@ class Item(Struct, array_like=True, gc=False):
     def position(self) -> InboxPosition:
         return InboxPosition(self.batch, self.received, self.number)
 
-    def claim(self, entity: str) -> ProfileRef | None:
+    def ref(self, entity: str) -> ProfileRef | None:
         return self.user if entity == "users" else self.account
 
-    def set_claim(self, entity: str, claim: ProfileRef) -> None:
-        setattr(self, "user" if entity == "users" else "account", claim)
+    def set_ref(self, entity: str, ref: ProfileRef) -> None:
+        setattr(self, "user" if entity == "users" else "account", ref)
 
 
 Sums = set[tuple[str, str, str]]  # entity, attribute and digits of each sum that its attribute had no room for

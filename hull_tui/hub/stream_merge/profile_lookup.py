@@ -34,8 +34,8 @@ class StoredProfile(NamedTuple):
         return [*named, *(("anonymous_id", each) for each in self.anonymous_ids or ()), ("hull_id", self.hull_id)]
 
     @property
-    def claim(self) -> ProfileRef:
-        """A claim that leads to this profile and changes nothing."""
+    def ref(self) -> ProfileRef:
+        """A reference that leads to this profile and changes nothing."""
         if self.external_id:
             return ProfileRef(self.external_id)
         if self.contact:
@@ -44,10 +44,10 @@ class StoredProfile(NamedTuple):
 
 
 def keys_in(item: Item, entity: Entity) -> list[Key]:
-    claim, other = item.claim(entity.name), item.alias or item.unalias
-    if not claim:
+    ref, other = item.ref(entity.name), item.alias or item.unalias
+    if not ref:
         return []
-    return [*claim.keys, ("anonymous_id", other)] if other and entity is USERS else claim.keys
+    return [*ref.keys, ("anonymous_id", other)] if other and entity is USERS else ref.keys
 
 
 def profiles_by_key(session: Session, entity: Entity, items: Iterable[Item]) -> dict[Key, list[StoredProfile]]:
@@ -81,7 +81,7 @@ def profiles_by_key(session: Session, entity: Entity, items: Iterable[Item]) -> 
         for key in profile.other_keys:
             found[key].append(profile)
     for key in [key for key in found if key[0] == "anonymous_id" and len(found[key]) > MOST_PEOPLE_PER_ANONYMOUS_ID]:
-        if sum(each.claim.is_named for each in found[key]) > MOST_PEOPLE_PER_ANONYMOUS_ID:
-            found[key] = [each for each in found[key] if not each.claim.is_named]
+        if sum(each.ref.is_named for each in found[key]) > MOST_PEOPLE_PER_ANONYMOUS_ID:
+            found[key] = [each for each in found[key] if not each.ref.is_named]
     by_id = {("hull_id", asked): found["hull_id", now] for asked, now in survivors.items()}
     return {key: each for key, each in found.items() if each} | by_id

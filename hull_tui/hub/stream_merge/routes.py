@@ -42,13 +42,11 @@ def look_up(commit: Commit, items: list[Item], reject: Reject) -> tuple[list[Ite
             user=_found(item.user, users, item.create, system),
             account=_found(item.account, accounts, item.create, system),
         )
-        lost = [
-            (claim, name) for name in ("users", "accounts") if (claim := item.claim(name)) and not found.claim(name)
-        ]
-        for claim, name in lost:
+        lost = [(ref, name) for name in ("users", "accounts") if (ref := item.ref(name)) and not found.ref(name)]
+        for ref, name in lost:
             if item.create:
-                reject(item, f"there is no {name[:-1]} with the id {claim.hull_id}")
-        if found.claim(item.subject if item.claim(item.subject) else "users"):
+                reject(item, f"there is no {name[:-1]} with the id {ref.hull_id}")
+        if found.ref(item.subject if item.ref(item.subject) else "users"):
             kept.append(_aliased(found, users, merges) if is_anonymous_alias(found) else found)
     return kept, merges
 
@@ -58,17 +56,17 @@ def route(commit: Commit, entity: Entity, items: list[Item], edits: ProfileEdits
     rows: list[tuple[int, int, str | None, str | None, str | None]] = []
     own_rows, borrowed = {}, []
     for index, item in enumerate(items):
-        if claim := item.user if entity is USERS else item.account:
+        if ref := item.user if entity is USERS else item.account:
             # An event only fills an empty email.
             writer = commit.writer
-            if item.event and claim.contact:
+            if item.event and ref.contact:
                 writer = commit.writers.named(commit.origin.connector, "events")
             own_rows[index] = row = len(rows) + 1
-            rows.append((row, writer.id, claim.external_id, claim.contact, claim.anonymous_id))
-            if claim.hull_id:
+            rows.append((row, writer.id, ref.external_id, ref.contact, ref.anonymous_id))
+            if ref.hull_id:
                 borrowed.append(row)
-            if item.alias and entity is USERS and claim.is_named:
-                rows.append((len(rows) + 1, writer.id, claim.external_id, claim.contact, item.alias))
+            if item.alias and entity is USERS and ref.is_named:
+                rows.append((len(rows) + 1, writer.id, ref.external_id, ref.contact, item.alias))
     if not rows:
         return {}
     session, texts = commit.session, dict.fromkeys(IDENTIFIERS, "VARCHAR")
@@ -96,19 +94,19 @@ def route(commit: Commit, entity: Entity, items: list[Item], edits: ProfileEdits
     return {index: routes[row] for index, row in own_rows.items()}
 
 
-def _found(claim: ProfileRef | None, stored: ProfilesByKey, create: bool, system: str | None) -> ProfileRef | None:
-    """The claim to route by, or None if its profile is not found and may not be made. `system` is None if apart."""
-    if claim is None:
+def _found(ref: ProfileRef | None, stored: ProfilesByKey, create: bool, system: str | None) -> ProfileRef | None:
+    """The reference to route by, or None if its profile is not found and may not be made. `system` is None if apart."""
+    if ref is None:
         return None
-    strongest, *weaker = claim.keys
-    if claim.hull_id is not None:
-        living = (profile for profile in stored.get(strongest, ()) if profile.claim.keys)
-        return next((replace(profile.claim, hull_id=profile.hull_id) for profile in living), None)
+    strongest, *weaker = ref.keys
+    if ref.hull_id is not None:
+        living = (profile for profile in stored.get(strongest, ()) if profile.ref.keys)
+        return next((replace(profile.ref, hull_id=profile.hull_id) for profile in living), None)
     # A profile that has nothing better than one of the weaker identifiers would gain the stronger.
     gains = any(profile.keys[0][0] == key[0] for key in weaker for profile in stored.get(key, ()))
-    alike = [each for each in stored.get(("contact", claim.contact or ""), ()) if each.contact == claim.contact]
+    alike = [each for each in stored.get(("contact", ref.contact or ""), ()) if each.contact == ref.contact]
     joins = len(alike) == 1 and system is not None and system not in (alike[0].systems or ())
-    return claim if create or strongest in stored or gains or joins else None
+    return ref if create or strongest in stored or gains or joins else None
 
 
 def _aliased(item: Item, stored: ProfilesByKey, merges: Merges) -> Item:
@@ -116,10 +114,10 @@ def _aliased(item: Item, stored: ProfilesByKey, merges: Merges) -> Item:
     assert item.user and item.user.anonymous_id and item.alias
     ids = (item.user.anonymous_id, item.alias)
     own, other = (next(iter(stored.get(("anonymous_id", each), ())), None) for each in ids)
-    if own and own.claim.is_named:
-        return replace(item, user=own.claim)
-    if other and other.claim.is_named:
-        return replace(item, user=other.claim, alias=ids[0])
+    if own and own.ref.is_named:
+        return replace(item, user=own.ref)
+    if other and other.ref.is_named:
+        return replace(item, user=other.ref, alias=ids[0])
     if own and other and own != other:
         merges.append((max(own.hull_id, other.hull_id), min(own.hull_id, other.hull_id)))
     if other and (not own or other.hull_id < own.hull_id):

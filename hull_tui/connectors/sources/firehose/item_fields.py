@@ -90,19 +90,19 @@ def add_traits(item: Item, body: dict[str, Any], faults: list[str], read: ReadTr
 
 def _add_identifier(item: Item, trait: Trait) -> None:
     """A trait that is named like an identifier is one, as a column would be."""
-    claim, index = item.claim(item.subject), IDENTIFIERS[item.subject].index(trait.name)
-    given = list(astuple(claim or ProfileRef()))
+    ref, index = item.ref(item.subject), IDENTIFIERS[item.subject].index(trait.name)
+    given = list(astuple(ref or ProfileRef()))
     if trait.text is None:
         # Without an id, the email is how the item names its user.
         item.clears_contact |= index == 1 and trait.operation == "set" and bool(given[0])
         return
-    if claim and str(given[index]).lower() == trait.text.lower():
+    if ref and str(given[index]).lower() == trait.text.lower():
         return
     is_plain = trait.operation == "set" and trait.kind not in (Kind.JSON, Kind.BOOLEAN)
-    if not claim or claim.hull_id is not None or not is_plain or (given[index] and not (index == 1 and given[0])):
+    if not ref or ref.hull_id is not None or not is_plain or (given[index] and not (index == 1 and given[0])):
         raise BadItemError("this identifier cannot be set as a trait")
     given[index] = read_identifier(trait.text, trait.name)
-    item.set_claim(item.subject, ProfileRef(*given))
+    item.set_ref(item.subject, ProfileRef(*given))
 
 
 def read_properties(given: dict[str, Any]) -> dict[str, str]:

@@ -106,14 +106,14 @@ class _News:
         item = message.item
         if user and account and self._overtaken(user, [_LINK], message):
             item.user = None
-        if (subject := user if item.subject == "users" else account) and (claim := item.claim(item.subject)):
+        if (subject := user if item.subject == "users" else account) and (ref := item.ref(item.subject)):
             names = [trait.name for trait in item.traits]
-            if (claim.contact or item.clears_contact) and subject[0] != "contact":
+            if (ref.contact or item.clears_contact) and subject[0] != "contact":
                 names.append(_CONTACT)
             if late := self._overtaken(subject, names, message):
                 item.traits = [trait for trait in item.traits if trait.name not in late]
             if _CONTACT in late:
-                item.set_claim(item.subject, replace(claim, contact=None))
+                item.set_ref(item.subject, replace(ref, contact=None))
                 item.clears_contact = False
 
     def _overtaken(self, subject: Subject, names: list[str], message: SegmentMessage) -> set[str]:
@@ -126,21 +126,21 @@ class _News:
         self.overtaken += len(late)
         return late
 
-    def _user(self, claim: ProfileRef | None) -> Subject | None:
+    def _user(self, ref: ProfileRef | None) -> Subject | None:
         """The strongest identifier that stands for somebody, as an erasure would name it."""
-        if not claim:
+        if not ref:
             return None
-        if self._is_usable(external_id := clean_id(claim.external_id or "")):
+        if self._is_usable(external_id := clean_id(ref.external_id or "")):
             return "external_id", self._prefix + external_id
-        if self._is_usable(email := clean_email(claim.contact or "") or ""):
+        if self._is_usable(email := clean_email(ref.contact or "") or ""):
             return "contact", email
-        anonymous_id = clean_id(claim.anonymous_id or "")
+        anonymous_id = clean_id(ref.anonymous_id or "")
         return ("anonymous_id", anonymous_id) if self._is_usable(anonymous_id) else None
 
-    def _account(self, claim: ProfileRef | None) -> Subject | None:
-        if not claim:
+    def _account(self, ref: ProfileRef | None) -> Subject | None:
+        if not ref:
             return None
-        group_id = clean_id(claim.external_id or "")
+        group_id = clean_id(ref.external_id or "")
         return ("account", self._prefix + group_id) if self._is_usable(group_id) else None
 
     def _is_usable(self, value: str) -> bool:
