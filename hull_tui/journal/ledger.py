@@ -11,13 +11,11 @@ These are columns of the outbox:
 import json
 from collections.abc import Callable, Iterable
 
-from hull_tui.journal.outbox import ADD_OFFER, Key
+from hull_tui.journal.outbox import ADD_OFFER, AMONG_PROFILES, ONE_PROFILE, Key
 from hull_tui.journal.store import Store
 
 ENTRY, CHANGE = 1, 2  # the bits of `unconfirmed`; a request to leave puts the entry in doubt too
 
-_AMONG = "connector = ? AND entity = ? AND hull_id IN (SELECT value FROM json_each(?))"
-_ONE = "connector = ? AND entity = ? AND hull_id = ?"
 _ERASED = "outbox INDEXED BY outbox_erased"
 _OF_ERASURE = "erasure IS NOT NULL AND connector = ? AND erasure = ?"
 
@@ -32,7 +30,9 @@ class Ledger:
     def entries(self, connector: str, entity: str, hull_ids: str) -> str:
         """The hull_id, digest, unconfirmed and addresses of those in a JSON list of ids, as a JSON list of lists."""
         listed = "json_group_array(json_array(hull_id, digest, unconfirmed, addresses))"
-        return str(self._store.run(f"SELECT {listed} FROM outbox WHERE {_AMONG}", connector, entity, hull_ids)[0][0])
+        return str(
+            self._store.run(f"SELECT {listed} FROM outbox WHERE {AMONG_PROFILES}", connector, entity, hull_ids)[0][0]
+        )
 
     def offer(self, connector: str, entity: str, head: int, triggers: int, digests: dict[int, str | None]) -> None:
         """Store that these triggers are about to fire for some profiles, each with its new digest."""
@@ -45,7 +45,7 @@ class Ledger:
 
     def add_addresses(self, connector: str, entries: Iterable[tuple[Key, str]]) -> None:
         """Store the addresses of profiles that have been offered, with the new one among them."""
-        update = f"UPDATE outbox SET addresses = ? WHERE {_ONE}"
+        update = f"UPDATE outbox SET addresses = ? WHERE {ONE_PROFILE}"
         self._store.run_many(update, ((addresses, connector, *key) for key, addresses in entries))
 
     def hand_over(self, connector: str, entity: str, head: int, entries: Iterable[tuple[int, str]]) -> None:
@@ -60,12 +60,12 @@ class Ledger:
 
     def confirm(self, connector: str, entity: str, hull_ids: list[int], has_caught_up: bool) -> None:
         """Record that these profiles' requests were answered, and perhaps that the cursor has passed their offers."""
-        update = f"UPDATE outbox SET unconfirmed = 0{', offers = NULL' * has_caught_up} WHERE {_AMONG}"
+        update = f"UPDATE outbox SET unconfirmed = 0{', offers = NULL' * has_caught_up} WHERE {AMONG_PROFILES}"
         self._store.run(update, connector, entity, json.dumps(hull_ids))
 
     def doubt(self, connector: str, entries: Iterable[tuple[Key, int]]) -> None:
         """Have these triggers fire when their profile is next due, whatever was sent before."""
-        update = f"UPDATE outbox SET unconfirmed = unconfirmed | ? WHERE {_ONE}"
+        update = f"UPDATE outbox SET unconfirmed = unconfirmed | ? WHERE {ONE_PROFILE}"
         self._store.run_many(update, ((bits, connector, *key) for key, bits in entries))
 
     def readdress(self, connector: str, entries: Iterable[tuple[Key, str]]) -> None:
@@ -129,7 +129,7 @@ class Ledger:
         select = "SELECT connector, hull_id, addresses FROM outbox WHERE entity = ? AND instr(addresses, ?)"
         rows = self._store.run(select, entity, json.dumps(name, ensure_ascii=False) + ":")
         self._store.run_many(
-            f"UPDATE outbox SET addresses = ? WHERE {_ONE}",
+            f"UPDATE outbox SET addresses = ? WHERE {ONE_PROFILE}",
             ((_without(name, addresses), connector, entity, hull_id) for connector, hull_id, addresses in rows),
         )
 

@@ -31,7 +31,8 @@ Key = tuple[str, int]  # an entity and a hull_id
 # What adds the offer of an INSERT to those of a row that is there.
 ADD_OFFER = "offers = iif(offers LIKE '%' || excluded.offers, offers, coalesce(offers, '') || excluded.offers)"
 ANSWERED = "The receiver answered"  # starts the reason for setting a message aside; a quotation may follow a colon
-_ONE = "connector = ? AND entity = ? AND hull_id = ?"
+ONE_PROFILE = "connector = ? AND entity = ? AND hull_id = ?"
+AMONG_PROFILES = "connector = ? AND entity = ? AND hull_id IN (SELECT value FROM json_each(?))"
 # Without statistics, SQLite would rather read all of a connector's rows.
 _OFFERED = "outbox INDEXED BY outbox_offered"
 _ASIDE = "outbox INDEXED BY outbox_aside WHERE aside_run IS NOT NULL AND connector = ?"
@@ -69,21 +70,20 @@ class Outbox:
 
     def settle(self, connector: str, keys: Iterable[Key]) -> None:
         """Record that the cursor of these profiles has caught up with their offers."""
-        self._store.run_many(f"UPDATE outbox SET offers = NULL WHERE {_ONE}", ((connector, *key) for key in keys))
+        self._store.run_many(
+            f"UPDATE outbox SET offers = NULL WHERE {ONE_PROFILE}", ((connector, *key) for key in keys)
+        )
 
     def settle_all(self, connector: str) -> None:
         self._store.run(f"UPDATE {_OFFERED} SET offers = NULL WHERE offers IS NOT NULL AND connector = ?", connector)
 
     def ever_sent(self, connector: str, entity: str, hull_ids: str) -> str:
         """Those of a JSON list of ids that the receiver may have, as another such list."""
-        among = "connector = ? AND entity = ? AND hull_id IN (SELECT value FROM json_each(?))"
-        rows = self._store.run(
-            f"SELECT json_group_array(hull_id) FROM outbox WHERE {among}", connector, entity, hull_ids
-        )
-        return str(rows[0][0])
+        select = f"SELECT json_group_array(hull_id) FROM outbox WHERE {AMONG_PROFILES}"
+        return str(self._store.run(select, connector, entity, hull_ids)[0][0])
 
     def set_aside(self, connector: str, key: Key, run: int, with_events: bool) -> None:
-        update = f"UPDATE outbox SET aside_run = ?, aside_events = aside_events OR ? WHERE {_ONE}"
+        update = f"UPDATE outbox SET aside_run = ?, aside_events = aside_events OR ? WHERE {ONE_PROFILE}"
         self._store.run(update, run, with_events, connector, *key)
 
     def make_up_for(self, connector: str, keys: Iterable[tuple[Key, bool]], run: int) -> None:
@@ -91,7 +91,7 @@ class Outbox:
         if not self._store.run(f"SELECT 1 FROM {_ASIDE} LIMIT 1", connector):
             return
         self._store.run_many(
-            f"UPDATE outbox SET aside_run = NULL, aside_events = 0 WHERE {_ONE}"
+            f"UPDATE outbox SET aside_run = NULL, aside_events = 0 WHERE {ONE_PROFILE}"
             " AND aside_run < ? AND aside_events <= ?",
             ((connector, *key, run, whole) for key, whole in keys),
         )
