@@ -9,7 +9,7 @@ from hull_tui.errors import QueryError, SettingsError
 from hull_tui.hub.derived.computations import check_not_imported, output_names
 from hull_tui.hub.segments.conditions import bare_condition, select_where
 from hull_tui.hub.segments.in_segment import FUNCTION, calls_in, rewritten
-from hull_tui.hub.segments.scopes import columns_read, scoped_nodes
+from hull_tui.hub.segments.scopes import attributes_read
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Computation, Derived, Segment
@@ -143,7 +143,7 @@ def _outline(session: Session, settings: Derived) -> Outline:
         tree = user_sql.check(session, *_statement(settings))[0]
         return Outline(
             frozenset(call.segment for call in calls_in(tree)),
-            frozenset(column for node, scope in scoped_nodes(tree) for column in columns_read(node, scope)),
+            frozenset(attributes_read(tree)),
             output_names(session, settings) if isinstance(settings, Computation) else [],
         )
     return Outline()

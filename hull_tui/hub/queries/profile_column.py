@@ -1,16 +1,13 @@
 """Which profiles a query is about, to make a segment or a computation of it."""
 
-from typing import Any
-
 from hull_tui.hub.queries.user_query import columns_of
+from hull_tui.hub.segments.scopes import Node, from_items
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.hub.store.session import Session
 
 _REFERENCES = {"hull_user_id": "users", "hull_account_id": "accounts"}
 _BEYOND_A_FILTER = ("having", "qualify", "sample", "group_expressions")
-
-Node = dict[str, Any]
 
 
 def filtered_entity(session: Session, sql: str) -> str | None:
@@ -54,13 +51,9 @@ def _entity_of_id(select: Node) -> str | None:
     path = item.get("column_names") or [item.get("relation_name"), "hull_id" if item["class"] == "STAR" else ""]
     if (column := path[-1].lower()) != "hull_id":
         return _REFERENCES.get(column)
-    tables = _tables(select["from_table"])
+    tables = from_items(select["from_table"])
     if qualifier := len(path) > 1 and path[-2]:
         tables = [each for each in tables if (each["alias"] or each.get("table_name", "")).lower() == qualifier.lower()]
     own = {each["key"].lower() for each in select["cte_map"]["map"]}
     view = tables[0].get("table_name", "").lower() if len(tables) == 1 else ""
     return view if view in ENTITIES and view not in own else None
-
-
-def _tables(source: Node) -> list[Node]:
-    return [*_tables(source["left"]), *_tables(source["right"])] if source["type"] == "JOIN" else [source]

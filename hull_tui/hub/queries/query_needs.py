@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from hull_tui.errors import QueryError, SettingsError
 from hull_tui.hub.derived.computations import output_names
-from hull_tui.hub.queries.segment_use import attributes_named, segments_named
+from hull_tui.hub.queries.segment_use import segments_named
+from hull_tui.hub.segments.scopes import attributes_read
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session
 from hull_tui.settings.model import Computation, Derived, Segment
@@ -26,7 +27,7 @@ def check_needs_stay(
                     name not in after or after[name].entity != before[name].entity
                 ):
                     raise SettingsError(f"{user} builds on the segment {name}.", hint)
-            for column in sorted(attributes_named(nodes) & lost):
+            for column in sorted(attributes_read(nodes[0]) & lost):
                 raise SettingsError(f"{user} builds on {column[1]}, which {owners[column]} computes.", hint)
 
 

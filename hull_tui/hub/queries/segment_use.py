@@ -1,12 +1,10 @@
 """Which segments and computations a query's result depends on, and whether they can be trusted."""
 
-from typing import Any
-
 from hull_tui.errors import QueryError
 from hull_tui.hub.derived.outdated_values import outdated_values
 from hull_tui.hub.queries.user_query import columns_of
 from hull_tui.hub.segments.safe_casts import uncast_in_words
-from hull_tui.hub.segments.scopes import columns_read, scoped_nodes
+from hull_tui.hub.segments.scopes import Node, attributes_read
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.states import segment_states, states
@@ -14,8 +12,6 @@ from hull_tui.settings.parser import suggestion
 
 _COLUMN = "hull_segments"
 _TESTS = {"list_contains", "array_contains", "list_has", "array_has", "contains", "list_has_any", "list_has_all"}
-
-Node = dict[str, Any]
 
 
 class UnusableSegmentError(QueryError):
@@ -29,18 +25,13 @@ def check_query(session: Session, sql: str) -> list[str]:
     # Any other use of the list may depend on any segment.
     uses = sum(_is_list(node) or _function(node) == "in_segment" for node in nodes)
     warnings = check_segments(session, named | set(segment_states(session)) if uses > tests else named)
-    _check_computations(session, attributes_named(nodes))
+    _check_computations(session, attributes_read(nodes[0]))
     warnings += [each.text for each in outdated_values(session, sql)]
     return warnings + (outdated_segments(session) if _COLUMN in columns_of(session, sql).names else [])
 
 
 def segments_named(nodes: list[Node]) -> set[str]:
     return {name for node in nodes for name in _tested(node)}
-
-
-def attributes_named(nodes: list[Node]) -> set[tuple[str, str]]:
-    """Each with its entity. `nodes` are those of a whole statement."""
-    return {column for node, scope in scoped_nodes(nodes[0]) for column in columns_read(node, scope)}
 
 
 def _check_computations(session: Session, named: set[tuple[str, str]]) -> None:

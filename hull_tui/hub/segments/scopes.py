@@ -46,6 +46,11 @@ def from_items(source: Node) -> list[Node]:
     return [] if source["type"] == "EMPTY" else [source]
 
 
+def attributes_read(tree: Node) -> set[tuple[str, str]]:
+    """The entity and name of each attribute that a parsed statement may read."""
+    return {column for node, scope in scoped_nodes(tree) for column in columns_read(node, scope)}
+
+
 def columns_read(node: Node, scope: Scope) -> set[tuple[str, str]]:
     """The entity and name of each attribute that the node itself may read. The name * stands for any."""
     visible = [table for tables in scope for table in tables]
