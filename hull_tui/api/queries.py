@@ -19,7 +19,8 @@ from hull_tui.cancel import Cancel
 from hull_tui.errors import TimedOutError, UsageError
 from hull_tui.hub import Hub
 from hull_tui.hub.derived.outdated_values import outdated_values
-from hull_tui.hub.queries.profiles import ProfileList, select_profiles, view_columns
+from hull_tui.hub.queries.profiles import ProfileList, select_profiles
+from hull_tui.hub.queries.statistics import view_columns
 from hull_tui.hub.queries.user_query import columns_of, query
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session

@@ -8,7 +8,8 @@ from hull_tui.connectors.runner import Progress
 from hull_tui.connectors.sources.preview import Preview
 from hull_tui.connectors.sources.source import CatalogName, Source
 from hull_tui.hub.feed import Feed, Replay
-from hull_tui.hub.queries.profiles import Event, Membership, Profile, ProfileList, ProfilePage, ProfileRow
+from hull_tui.hub.queries.memberships import Membership
+from hull_tui.hub.queries.profiles import Event, Profile, ProfileList, ProfilePage, ProfileRow
 from hull_tui.hub.queries.provenance import Identifier, Merge, ValueOrigin, Version
 from hull_tui.hub.queries.statistics import AttributeSummary, SharedEmail
 from hull_tui.hub.store.schema import ENTITIES

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import QueryError
 from hull_tui.hub import Hub
+from hull_tui.hub.queries.memberships import Membership, memberships
 from hull_tui.hub.queries.provenance import Identifier, Merge, Version, identifiers, merges, stored_values, versions
 from hull_tui.hub.segments.conditions import Condition
-from hull_tui.hub.sql.literals import literal, quoted
+from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.sql.times import from_epoch
-from hull_tui.hub.sql.values import as_text
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.lookup import parse_key
 from hull_tui.hub.store.schema import ACCOUNTS, BETWEEN_ITEMS, ENTITIES, USERS, Entity, attributes_of
 from hull_tui.hub.store.session import Session
-from hull_tui.hub.store.states import segment_states
 
 _MOST_LISTED = 50
 
@@ -53,18 +51,6 @@ class Event:
     event: str
     source: str
     properties: str  # JSON
-
-
-@dataclass(frozen=True)
-class Membership:
-    """Why a profile is in a segment, or is not."""
-
-    segment: str
-    is_member: bool
-    condition: str
-    error: str
-    values: list[tuple[str, str | None]]  # of the attributes that the condition reads
-    events: list[tuple[str, int, datetime]]  # the profile's events that it names: how many, and the newest
 
 
 @dataclass(frozen=True)
@@ -140,7 +126,7 @@ def read_profile(session: Session, entity: str, hull_id: int, most_events: int =
     # Finding a user's events among all is the dearest step, so it is taken once.
     theirs = f"user_id = {hull_id}" if kind is USERS else "false"
     session.table("own_events", f"SELECT hull_id, event, timestamp FROM store.events WHERE {theirs}")
-    reasons = _memberships(session, entity, hull_id, link, segments)
+    reasons = memberships(session, entity, hull_id, link, segments)
     earlier = versions(session, kind, attributes, hull_id, stored)
     background = (segments, earlier, merges(session, kind, hull_id), reasons, identifiers(session, kind, hull_id))
     if kind is ACCOUNTS:
@@ -151,72 +137,16 @@ def read_profile(session: Session, entity: str, hull_id: int, most_events: int =
     return Profile(named, others, account, [], 0, events, event_count, *background)
 
 
-def _memberships(
-    session: Session, entity: str, hull_id: int, account: int | None, segments: list[str]
-) -> list[Membership]:
-    if not (wanted := sorted((name, each) for name, each in segment_states(session).items() if each.entity == entity)):
-        return []
-    read = {name: _names_read(session, entity, state.sql) for name, state in wanted}
-    paths = {path for each in read.values() for path in each}
-    known = _values(session, ENTITIES[entity], hull_id, paths)
-    if entity == USERS.name:
-        known |= _values(session, ACCOUNTS, account or 0, paths, "account.")
-    happened = session.run("SELECT event, count(*), epoch(max(timestamp)) FROM own_events GROUP BY 1 ORDER BY 1")
-    found = []
-    for name, state in wanted:
-        values = [(path, known[path]) for path in read[name] if path in known]
-        events = [(event, n, from_epoch(at)) for event, n, at in happened if literal(event) in state.sql]
-        found.append(Membership(name, name in segments, state.sql, state.error, values, events))
-    return found
-
-
-def _names_read(session: Session, entity: str, condition: str) -> list[str]:
-    try:
-        nodes = user_sql.check(session, condition, before="SELECT 1 WHERE ")
-    except QueryError:
-        return []
-    paths = [".".join(node["column_names"]).lower() for node in reversed(nodes) if "column_names" in node]
-    return list(dict.fromkeys(path.removeprefix(f"{entity}.") for path in paths))
-
-
-def view_columns(session: Session) -> dict[str, list[tuple[str, str, str]]]:
-    """For each view, its columns' names, how SQL spells them, and their types."""
-    reserved = set(session.column("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'"))
-    return {
-        view: [
-            (
-                name,
-                name if name.isidentifier() and name not in reserved else quoted(name),
-                type_.lower().removesuffix(" with time zone"),
-            )
-            for name, type_, *_ in session.run(f"DESCRIBE {view}")
-        ]
-        for view in (*ENTITIES, "events")
-    }
-
-
-def _values(session: Session, entity: Entity, hull_id: int, paths: set[str], prefix: str = "") -> dict[str, str | None]:
-    shown = {name: name for name in ("external_id", entity.contact)}
-    shown |= {name: f"{name}::VARCHAR" for name in ("hull_created_at", "hull_updated_at")}
-    shown |= {name: as_text(quoted(name), each.type.kind) for name, each in attributes_of(session, entity).items()}
-    shown = {prefix + name: sql for name, sql in shown.items() if prefix + name in paths}
-    if not shown:
-        return {}
-    found = session.run(f"SELECT {', '.join(shown.values())} FROM {entity.name} WHERE hull_id = {hull_id}")
-    return dict(zip(shown, found[0], strict=True)) if found else dict.fromkeys(shown)
-
-
 def _searching(session: Session, entity: Entity, search: str) -> str:
     """SQL for a search. Joining the columns first, or folding case in vain, would take several times as long."""
     if not search:
         return ""
     cased = ["external_id", *_name_parts(session, entity)]
-    tests = []
-    for word in search.lower().split():
+    tests, words = [], search.lower().split()
+    for word in words:
         columns = [entity.contact, *(each if word == word.upper() else f"lower({each})" for each in cased)]
         tests.append(f"({' OR '.join(f'contains({each}, {literal(word)})' for each in columns)})")
     anonymous = f" OR list_contains(anonymous_ids, {literal(search)})" if entity is USERS else ""
-    words = search.lower().split()
     others = " AND ".join(
         f"contains(lower(concat(other_ids, ' ', former_contacts)), {literal(word)})" for word in words
     )

@@ -1,8 +1,9 @@
-"""The hub's data as a whole: its attributes, their common values, and emails that need a look."""
+"""The hub's data as a whole: its columns and attributes, their common values, and emails that need a look."""
 
 from collections import Counter
 from dataclasses import dataclass
 
+from hull_tui.hub.sql.literals import quoted
 from hull_tui.hub.sql.values import as_text
 from hull_tui.hub.store import claims
 from hull_tui.hub.store.commits import writer_of
@@ -43,6 +44,22 @@ def attribute_summaries(session: Session, entity: str) -> list[AttributeSummary]
         sources = [attribute.computed_by] if attribute.computed_by else [each for each, _ in filled.most_common()]
         summaries.append(AttributeSummary(name, attribute.type.kind, filled.total(), total, sources))
     return summaries
+
+
+def view_columns(session: Session) -> dict[str, list[tuple[str, str, str]]]:
+    """For each view, its columns' names, how SQL spells them, and their types."""
+    reserved = set(session.column("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'"))
+    return {
+        view: [
+            (
+                name,
+                name if name.isidentifier() and name not in reserved else quoted(name),
+                type_.lower().removesuffix(" with time zone"),
+            )
+            for name, type_, *_ in session.run(f"DESCRIBE {view}")
+        ]
+        for view in (*ENTITIES, "events")
+    }
 
 
 def top_values(session: Session, entity: str, name: str, limit: int = 10) -> list[tuple[str, int]]:
