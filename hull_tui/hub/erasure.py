@@ -42,7 +42,8 @@ def find_removed(session: Session, key: str) -> int | None:
 
 def person(session: Session, hull_id: int) -> Person:
     """Gather all that erasing this user covers. An identifier that someone else has now is left out."""
-    _gather_identifiers(session, ids := [hull_id, *former_ids(session, USERS, hull_id)])
+    ids = [hull_id, *former_ids(session, USERS, hull_id)]
+    _gather_identifiers(session, ids)
     if not session.any("theirs"):
         raise UsageError(f"There is no user {hull_id} any more.")
     # A profile with nothing better than an address that only they have had is a duplicate that is yet to join them.
@@ -100,9 +101,8 @@ def erase(commit: Commit, subject: Person) -> None:
     session, ids, once_merged_with = commit.session, subject.hull_ids, [0, *subject.once_merged_with]
     _block(commit, subject)
     erase_traces(commit, ids, [value for _, value in subject.identifiers])
-    notes = [
-        f"merge:{each}" for each in once_merged_with
-    ]  # a split leaves these, with their email, on the other profile
+    # A split leaves these, with their email, on the other profile.
+    notes = [f"merge:{each}" for each in once_merged_with]
     session.table(
         "their_events",
         f"SELECT hull_id FROM store.events WHERE user_id IN {ids} OR (writer IS NULL AND event_id IN {notes})",
@@ -158,8 +158,8 @@ def _take_from_others(commit: Commit, emails: list[str]) -> None:
 
 def unblock(session: Session, key: str) -> bool:
     """Lift the block of whoever had this identifier. False if format 1 did not record which others were theirs."""
-    digests = [digest(session, field, literal(value)) for field, value in parse_key(session, USERS, key).items()]
-    named = f"digest IN ({', '.join(['NULL', *digests, digest(session, 'contact', literal(key.strip().lower()))])})"
+    hashes = [digest(session, field, literal(value)) for field, value in parse_key(session, USERS, key).items()]
+    named = f"digest IN ({', '.join(['NULL', *hashes, digest(session, 'contact', literal(key.strip().lower()))])})"
     is_whole = not session.any(f"store.erased WHERE {named} AND person IS NULL")
     freed = session.one(
         f"DELETE FROM store.erased WHERE {named} OR person IN (SELECT person FROM store.erased WHERE {named})"

@@ -92,11 +92,11 @@ class Inbox:
             return int(self._store.run(insert, connector, revision, stamp(), count, len(items), items)[0][0])
 
     def waiting(self, connector: str) -> int:
-        """Items that are not merged yet."""
+        """How many of its items are not merged yet."""
         return int(self._store.run("SELECT total(count) FROM inbox WHERE connector = ?", connector)[0][0])
 
     def depth(self) -> int:
-        """The same for all connectors, removed ones too."""
+        """How many items of all connectors, removed ones too, are not merged yet."""
         return int(self._store.run("SELECT total(count) FROM inbox")[0][0])
 
     def waiting_since(self, connector: str) -> datetime | None:

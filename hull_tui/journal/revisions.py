@@ -49,7 +49,7 @@ class Revisions:
         return self._select("name = ? ORDER BY number DESC", name)
 
     def since_creation(self, name: str) -> list[Revision]:
-        """The same, without those of a removed connector whose name this one took."""
+        """A name's revisions, newest first, without those of a removed connector whose name this one took."""
         return self._select(f"name = ?1 AND number >= {CREATION} ORDER BY number DESC", name)
 
     def creation(self, name: str) -> Revision:
@@ -99,7 +99,7 @@ class Revisions:
         return _of_class(model, self.newest().values())
 
     def all_of(self, model: type[Model]) -> list[tuple[Revision, Model]]:
-        """The same for past revisions too, newest first."""
+        """The current and past revisions whose settings are of this class, newest first, each with those."""
         return _of_class(model, self.recent())
 
     def current(self, model: type[Model]) -> dict[str, Model]:
@@ -120,7 +120,7 @@ class Revisions:
         return str(found[0][0])
 
     def saved_id(self, name: str) -> str:
-        """The same without making one: empty for a connector that was never saved."""
+        """The connector's id, without making one: empty for a connector that was never saved."""
         return "".join(each for (each,) in self._store.run("SELECT id FROM connectors WHERE name = ?", name))
 
     def set_connector_id(self, name: str, connector_id: str) -> None:

@@ -40,7 +40,7 @@ def shortest_singles(values: Sequence[float], digits: int = 6) -> list[str]:
 
 
 def shortened(singles: Sequence[float | None]) -> list[float | None]:
-    """The same as numbers, for a column that may have NULLs."""
+    """The floats that 4-byte ones stand for, in a column that may have NULLs."""
     texts = iter(shortest_singles([value for value in singles if value]))
     return [value and float(next(texts)) for value in singles]
 

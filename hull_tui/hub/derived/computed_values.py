@@ -27,7 +27,7 @@ def store_values(commit: Commit, entity: Entity, values: dict[str, TypedColumn],
     """
     session, before = commit.session, attributes_of(commit.session, entity)
     remove_attributes(commit, entity, but=values)
-    own = _make_room(commit, entity, values)
+    own = _add_or_retype(commit, entity, values)
     arriving = {own[name].column: cast(each.column, each.type, own[name].type) for name, each in values.items()}
     changes = {a.column: ColumnChange(_differs(a.column, a.type), f"new.{a.column}", given="") for a in own.values()}
     cells = ", ".join(f"{value} AS {column}" for column, value in arriving.items())
@@ -69,8 +69,8 @@ def remove_attributes(commit: Commit, entity: Entity, but: Collection[str] = ())
             remove_attribute(commit.session, entity, name)
 
 
-def _make_room(commit: Commit, entity: Entity, values: dict[str, TypedColumn]) -> Attributes:
-    """The computation's attributes. One whose type changes is text meanwhile, which holds old and new values."""
+def _add_or_retype(commit: Commit, entity: Entity, values: dict[str, TypedColumn]) -> Attributes:
+    """Make and return the computation's attributes. One whose type changes is text meanwhile, to hold both."""
     before = attributes_of(commit.session, entity)
     attributes = dict(before)
     for name, each in values.items():

@@ -35,7 +35,7 @@ def is_placeholder_id(value: str, kind: Kind, extra: Sequence[str] = (), prefix:
 
 
 def stands_for_nobody(clean: str, extra: Sequence[str] = (), prefix: str = "") -> bool:
-    """The same test for one id or email at hand, without SQL."""
+    """Whether one clean id or email is a placeholder, tested without SQL."""
     is_id = (lowered := clean.lower()) in _IDS or (bool(extra) and lowered in _extra_ids(extra, prefix))
     return is_id or ("@" in clean and bool(re.match(_EMAILS, clean)))
 

@@ -101,6 +101,7 @@ class Commit:
         return self.session.column(f"SELECT DISTINCT connector FROM store.writers WHERE {others} ORDER BY 1")
 
     def record(self, outcome: Outcome) -> None:
+        """Add this commit's row to `store.commits`. The session's transaction does the committing."""
         values: tuple[int | str | None, ...] = (self.seq, self.origin.run, self.origin.connector, self.origin.revision)
         kept = json.dumps({"counts": outcome.counts, "bookmark": outcome.bookmark})
         listed = ", ".join([*map(literal, values), self.now, literal(kept)])
@@ -108,6 +109,7 @@ class Commit:
 
 
 def head(session: Session) -> int:
+    """The newest commit's number, or 0 if there is none."""
     return int(session.one("SELECT coalesce(max(seq), 0) FROM store.commits"))
 
 

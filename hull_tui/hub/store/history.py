@@ -19,7 +19,10 @@ _MANY_ROWS = 200_000
 
 
 def rewrite(commit: Commit, part: Part, select: str, removing: str = _NOBODY) -> int:
-    """Put whole rows in the place of those with their hull_id."""
+    """Put whole rows in the place of those with their hull_id, and count them. `removing` selects ids to delete.
+
+    It leaves the old rows in the table `replaced`, and the new ones in `replacements`.
+    """
     session = commit.session
     count = _swap(session, part.table, select, removing)
     if count is None:
@@ -60,6 +63,7 @@ def moved_events(commit: Commit, user: str, selection: str) -> str:
 
 
 def rewrite_events(commit: Commit, select: str, removing: str = _NOBODY) -> int:
+    """Replace and remove events as `rewrite` does profiles, and leave the same two tables."""
     count = _swap(commit.session, "store.events", select, removing)
     if count is not None:
         commit.session.run(

@@ -54,7 +54,7 @@ def find_one(session: Session, key: str, only: str | None = None, or_hull_id: bo
 
 
 class UnknownKeyError(UsageError):
-    pass
+    """No profile has the identifier that was typed."""
 
 
 def living_survivors(entity: Entity, among: str = "true") -> str:

@@ -14,6 +14,7 @@ from hull_tui.spool import Kind
 
 
 def packed(values: dict[str, tuple[str, Kind]]) -> str:
+    """SQL that spells properties as they are stored. `values` has each one's SQL and kind, by name."""
     members = [
         f"{literal(key_of(name))} || {AFTER_NAME} || {as_json(*values[name])}" for name in sorted(values, key=key_of)
     ]
@@ -21,7 +22,7 @@ def packed(values: dict[str, tuple[str, Kind]]) -> str:
 
 
 def pack(json_texts: dict[str, str]) -> str:
-    """The same in Python, for values that are JSON text already."""
+    """Spell properties as they are stored, from values that are JSON text already. `packed` does it in SQL."""
     return "\x1f".join(sorted([f"{key_of(name)}\x1e{text}" for name, text in json_texts.items()]))
 
 

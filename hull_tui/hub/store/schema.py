@@ -157,7 +157,7 @@ def ensure(session: Session, file: Path) -> int:
 
 
 def items_of(column: str) -> str:
-    """SQL for one of the LISTS as a list, which is NULL when empty."""
+    """SQL for one of the LIST_COLUMNS as a list, which is NULL when empty."""
     return f"string_split({column}, {BETWEEN_IDENTIFIERS})"
 
 
@@ -167,7 +167,7 @@ def attributes_of(session: Session, entity: Entity) -> Attributes:
 
 
 def supplied_attributes(session: Session, entity: Entity) -> Attributes:
-    """Those that connectors write, without the computed ones."""
+    """The attributes that connectors write, without the computed ones."""
     return {name: each for name, each in attributes_of(session, entity).items() if not each.computed_by}
 
 

@@ -124,6 +124,7 @@ class Session:
         return [value for (value,) in self.run(sql)]
 
     def any(self, source: str) -> bool:
+        """Whether there is a row in `source`, which is SQL as it follows FROM."""
         return bool(self.run(f"SELECT 1 FROM {source} LIMIT 1"))
 
     def table(self, name: str, select: str) -> int:
