@@ -17,7 +17,6 @@ from hull_tui.hub.segments.conditions import Condition, reads_clock
 from hull_tui.hub.segments.in_segment import Entities
 from hull_tui.hub.segments.membership import select_moves
 from hull_tui.hub.segments.sample import Sample
-from hull_tui.hub.segments.scopes import Node
 from hull_tui.hub.sql.casts import TypedColumn
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.schema import ENTITIES
@@ -69,7 +68,7 @@ def ranges_of(session: Session, state: State, segments: Entities, seconds: float
         return None
     nodes = user_sql.check(session, statement_of(state))
     views = views_read(nodes[0]["statements"][0]["node"], state.entity, segments)
-    if views is None or reads_clock([node for node in nodes if _name_in(node) not in _STEADY]):
+    if views is None or reads_clock([node for node in nodes if user_sql.name_of(node) not in _STEADY]):
         return None
     rows = {view: session.one(f"SELECT count(*) FROM {_table_of(view)}") for view in {*views, state.entity}}
     if not (parts := workers.count_parts(sum(rows.values()))):
@@ -110,10 +109,6 @@ def _moves(state: State, condition: Condition, session: Session, sample: Sample)
 
 def _rows(query: CompiledQuery, visible: Collection[str], session: Session, sample: Sample) -> str:
     return select_rows(session, query, visible, sample)[0]
-
-
-def _name_in(node: Node) -> str:
-    return str(node.get("function_name") or node.get("column_names", [""])[-1]).lower()
 
 
 def _table_of(view: str) -> str:

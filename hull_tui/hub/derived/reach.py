@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from hull_tui.errors import QueryError
 from hull_tui.hub.derived.locality import views_read
-from hull_tui.hub.derived.timing import Threshold, TimeColumns, thresholds
+from hull_tui.hub.derived.timing import Threshold, TimeColumns, thresholds, time_columns
 from hull_tui.hub.segments.conditions import bare_condition, reads_clock
 from hull_tui.hub.segments.in_segment import Entities
 from hull_tui.hub.segments.scopes import Node
 from hull_tui.hub.store import user_sql
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.states import State
-
-_TIME_TYPES = ("DATE", "TIMESTAMP WITH TIME ZONE")
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,6 @@ class Reaches:
 
     def __init__(self, session: Session, known: Mapping[str, State], segments: Entities, now: float) -> None:
         self._session, self._segments, self._now = session, segments, now
-        self._columns: TimeColumns = []
         self.by_name: dict[str, Reach] = {}
         self.demands: dict[Reach, Demand] = {}
         for state in known.values():
@@ -63,7 +61,7 @@ class Reaches:
         views |= {state.entity, *["accounts"] * reads_account}
         passed: set[tuple[Threshold, float]] = set()
         if reads_clock(nodes):
-            columns = [each for each in self._time_columns() if each[0] in views]
+            columns = [each for each in self._time_columns if each[0] in views]
             if not state.clock or (found := thresholds(nodes, columns, state.clock, self._now)) is None:
                 return
             passed = {(each, state.clock) for each in found}
@@ -72,13 +70,9 @@ class Reaches:
         demand.text += f" {state.sql.lower()}"
         demand.thresholds |= passed
 
+    @cached_property
     def _time_columns(self) -> TimeColumns:
-        self._columns = self._columns or [
-            (view, name.lower(), sql_type in _TIME_TYPES)
-            for view in ("users", "accounts", "events")
-            for name, sql_type, *_ in self._session.run(f"DESCRIBE main.{view}")
-        ]
-        return self._columns
+        return time_columns(self._session, ("users", "accounts", "events"))
 
 
 def statement_of(state: State) -> str:

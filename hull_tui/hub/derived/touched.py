@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from hull_tui.hub.derived.reach import Reach, Reaches
+from hull_tui.hub.derived.timing import time_columns
 from hull_tui.hub.segments.in_segment import Entities
 from hull_tui.hub.segments.sample import Sample
 from hull_tui.hub.sql.literals import quoted
@@ -78,7 +79,11 @@ class Samples:
         if "events" in reach.views:
             found["users"].append(f"SELECT user_id FROM store.events WHERE changed_seq > {since}")
             found["users"].append(f"SELECT user_id FROM store.event_history WHERE seq > {since}")
-        for each, then in self._reaches.demands[reach].thresholds:
+        thresholds = self._reaches.demands[reach].thresholds
+        columns = time_columns(self._session, {each.view for each, _ in thresholds})
+        for each, then in thresholds:
+            if (each.view, each.column, True) not in columns:
+                continue  # this pass has retyped or dropped it, so what reads it is evaluated for everybody
             view, column = ("users", "hull_user_id") if each.view == "events" else (each.view, "hull_id")
             found[view].append(f"SELECT {column} FROM main.{each.view} WHERE {each.passed(then, self._now)}")
         users, accounts = found["users"], found["accounts"]

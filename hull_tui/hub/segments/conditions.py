@@ -61,9 +61,8 @@ def select_where(entity: str) -> str:
 
 
 def reads_clock(nodes: list[Node]) -> bool:
-    functions = {node["function_name"].lower() for node in nodes if "function_name" in node}
-    names = {node["column_names"][-1].lower() for node in nodes if node.get("type") == "COLUMN_REF"} | functions
-    return any(_UNSTEADY.fullmatch(name) for name in names) or "age" in functions
+    names = set(map(user_sql.name_of, nodes))
+    return any(map(_UNSTEADY.fullmatch, names)) or any(node.get("function_name", "").lower() == "age" for node in nodes)
 
 
 def _with_account(session: Session, wanted: list[str]) -> str:

@@ -73,11 +73,12 @@ def define_macro(session: Session, sql: str, sample: Sample | None = None) -> No
     lists = {each.table: f"string_split(segments, {BETWEEN_ITEMS})" for each in ENTITIES.values()}
     if sample:
         lists = {table: "hull_segments" for view, table in sample.views.items() if view in ENTITIES}
+    # The parameter has a reserved name, since DuckDB refuses one that a sample has as an attribute.
     members = [
-        f"SELECT hull_id FROM {table} WHERE list_contains({each}, segment_name)" for table, each in lists.items()
+        f"SELECT hull_id FROM {table} WHERE list_contains({each}, hull_segment)" for table, each in lists.items()
     ]
     is_member = f"coalesce(id IN ({' UNION ALL '.join(members)}), false)"
-    session.run(f"CREATE OR REPLACE TEMP MACRO {FUNCTION}(segment_name, id) AS {is_member}")
+    session.run(f"CREATE OR REPLACE TEMP MACRO {FUNCTION}(hull_segment, id) AS {is_member}")
 
 
 def rewritten(sql: str, calls: list[Call], entities: Entities, before: str) -> str:

@@ -143,6 +143,11 @@ def _refusal(node: dict[str, Any]) -> str:
     return ""
 
 
+def name_of(node: dict[str, Any]) -> str:
+    """The name of a function or column in lower case, or empty text for any other node."""
+    return str(node.get("function_name") or node.get("column_names", [""])[-1]).lower()
+
+
 def nodes_of(tree: object) -> Iterator[dict[str, Any]]:
     """Every node of a parsed statement, or of a part of one."""
     waiting = [tree]

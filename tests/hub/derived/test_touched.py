@@ -11,6 +11,9 @@ from hull_tui.errors import SettingsError, UsageError
 from hull_tui.hub.derived import touched
 from hull_tui.hub.derived.reach import Reaches
 from hull_tui.hub.derived.refresh import refresh
+from hull_tui.hub.derived.timing import Threshold
+from hull_tui.hub.segments import membership
+from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.store.session import connect, session_on
 from hull_tui.hub.store.states import State
 from hull_tui.settings.model import Computation, Segment
@@ -219,3 +222,69 @@ def test_everybody_is_evaluated_when_many_are_touched_or_the_past_is_lost(space,
     monkeypatch.setattr(touched, "FEW_PROFILES", 0)
     space.load("users", values("external_id account_id", ["u2", "b"]))
     assert (space.column("SELECT size FROM accounts ORDER BY 1"), samples.pop()) == ([2, 27], None)
+
+
+def test_an_attribute_named_segment_name_does_not_break_in_segment(space):
+    space.load("users", values("external_id segment_name n", ["a", "x", 1], ["b", "y", 2]))
+    space.segment("big", "n > 1")
+    space.segment("both", "in_segment('big', hull_id) AND segment_name != 'z'")
+    space.load("users", values("external_id segment_name n", ["a", "x", 3], ["b", "z", 2]))
+    assert space.column("SELECT external_id FROM users WHERE in_segment('both')") == ["a"]
+
+
+@pytest.mark.parametrize("column", ["n AS seen", "n AS other"])
+def test_an_edit_may_retype_or_drop_a_time_that_was_compared_with_now(space, column):
+    def definitions(column, where):
+        computation = Computation(entity="users", query=f"SELECT hull_id, {column} FROM users")
+        return {"dates": computation, "recent": Segment(entity="users", where=where)}
+
+    space.load("users", values("external_id n", ["a", 1]))
+    space.segment("born", "hull_created_at < now()")
+    space.segment("some", "n > 0")
+    space.workspace.settings.apply(definitions("hull_created_at AS seen", "seen > now() - INTERVAL 1 DAY"), "Add")
+    space.workspace.settings.apply(definitions(column, "n > 1"), "Edit")
+    assert space.column("SELECT hull_segments FROM users") == [["born", "some"]]
+
+
+@pytest.mark.parametrize("interval", ["999999999 DAY", "'3000000000' DAY", "999999999 YEAR"])
+def test_an_interval_out_of_range_harms_only_its_segment(space, interval):
+    space.load("users", values("external_id n", ["a", 1]))
+    space.segment("ever", f"CASE WHEN n > 1 THEN hull_created_at > now() - INTERVAL {interval} END")
+    space.segment("some", "n > 0")
+    space.load("users", values("external_id n", ["b", 1]))
+    assert space.column("SELECT hull_segments FROM users") == [["some"], ["some"]]
+
+
+@pytest.mark.parametrize("offset", ["(-to_months(1))", "to_years(1)", "(-INTERVAL '1 month 1 day')", "to_hours(5)"])
+def test_a_threshold_covers_every_moment_between_two_passes(tmp_path, offset):
+    start, end = datetime(2028, 2, 28, 12, tzinfo=UTC), datetime(2028, 3, 31, 1, tzinfo=UTC)
+    with connect(None, tmp_path) as connection, session_on(connection, Cancel()) as session:
+        for first, last in ((start, start + timedelta(hours=13)), (end - timedelta(hours=30), end), (start, end)):
+            moments = f"generate_series({literal(first)}, {literal(last)}, INTERVAL 1 MINUTE) t(moment)"
+            passed = Threshold("events", "bound", offset).passed(first.timestamp(), last.timestamp())
+            assert session.one(f"SELECT bool_and({passed}) FROM (SELECT moment + {offset} AS bound FROM {moments})")
+
+
+def test_a_change_that_was_not_evaluated_or_failed_is_made_up_for(space, monkeypatch):
+    def order(key, number, amount):
+        space.load(
+            "events", values("external_id event_id event timestamp amount", [key, number, "Paid", "2026-01-05", amount])
+        )
+
+    def interrupt(*_):
+        raise UsageError("Stopped.")
+
+    order("a", 1, "1")
+    query = "SELECT hull_user_id AS hull_id, sum((properties ->> 'amount')::INT) AS spent FROM events GROUP BY 1"
+    space.compute("spending", query)
+    space.segment("big", "spent > 2")
+    result = "SELECT external_id, spent, in_segment('big') FROM users ORDER BY 1"
+    with monkeypatch.context() as patch:  # after the computation's commit, and before the segment's
+        patch.setattr(membership, "save_moves", interrupt)
+        order("a", 2, "2")
+    order("b", 3, "1")
+    assert space.rows(result) == [("a", 3, True), ("b", 1, False)]
+    order("a", 4, "many")
+    order("b", 5, "4")
+    order("a", 4, "-2")
+    assert space.rows(result) == [("a", 1, False), ("b", 5, True)]
