@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 from textual.color import Color
 
+from hull_tui import tui
 from hull_tui.tui.theme import DARK, LIGHT
 from tests.tui.driver import using
 
@@ -45,3 +49,12 @@ async def test_without_colour_the_focus_and_the_cursor_still_show(shop, monkeypa
         await user.sees("┏━ Connectors")
         assert any(each.style.underline for each in segments(user) if "never run" in each.text)
         assert all(len(set(each.style.color.get_truecolor())) == 1 for each in segments(user) if each.style.color)
+
+
+def test_the_style_sheets_name_only_widgets_that_exist():
+    def found(pattern, files):
+        texts = (re.sub(r"/\*.*?\*/", "", file.read_text()) for file in Path(tui.__file__).parent.rglob(files))
+        return {name for text in texts for name in re.findall(pattern, text)}
+
+    of_textual = {"App", "Button", "Grid", "Horizontal", "Label", "OptionList", "Static", "Toast", "ToastRack", "Tree"}
+    assert found(r"\b[A-Z]\w+", "*.tcss") - found(r"\bclass (\w+)", "*.py") <= of_textual
