@@ -69,7 +69,7 @@ class Monitoring:
             yield "last_success_duration_seconds", [], run.seconds
             for count, value in run.counts.items():
                 yield "last_success_records", [count], value
-        elif features & {"import", "send"}:
+        elif features & {"import", "send", "export"}:
             yield "last_success_timestamp_seconds", [], 0
 
     def _health(self, _: Request) -> Response:

@@ -22,6 +22,7 @@ def test_metrics_are_served_while_another_process_has_the_hub(space, monkeypatch
     monkeypatch.setenv("SITE_SECRET", SECRET)
     space.save("site", kind="firehose", secret_env="SITE_SECRET")
     space.save("warehouse", kind="postgres_exporter")
+    space.save("export", kind="file_exporter")
     run = space.attempt("users", values("external_id", [1], [2], [3]))
     space.attempt("users", BAD, "broken")
     with hull_serve() as (_, url):
@@ -34,6 +35,7 @@ def test_metrics_are_served_while_another_process_has_the_hub(space, monkeypatch
     expected = {
         ("last_success_timestamp_seconds", "users"): run.finished.timestamp(),
         ("last_success_timestamp_seconds", "broken"): 0,
+        ("last_success_timestamp_seconds", "export"): 0,
         ("last_success_duration_seconds", "users"): run.seconds,
         ("last_success_records", "users", "created"): 3,
         ("trouble", "broken", "failed"): 1,
