@@ -7,7 +7,7 @@ from typing import Any
 
 from hull_tui.connectors.kind import ConnectorSettings, Template
 from hull_tui.connectors.named_database import NamedDatabase
-from hull_tui.connectors.unavailable import unavailable
+from hull_tui.connectors.unavailable import Refused, Unavailable, unavailable
 from hull_tui.errors import SettingsError
 from hull_tui.roles import Role
 from hull_tui.settings.declaration import build
@@ -80,11 +80,11 @@ def parse_connector(table: Mapping[str, object]) -> ConnectorSettings:
 
 
 def restore(kind: str, values: dict[str, Any]) -> Settings:
-    """Settings from what a revision has stored. Those that their plug-in cannot take are kept as they are."""
+    """Settings from what a revision has stored. Those that their kind cannot take are kept as they are."""
     try:
         return build(model_named(kind), values)
     except Exception as error:  # a plug-in's own checks may raise anything
-        return unavailable(kind, values, str(error))
+        return unavailable(kind, values, str(error), Refused if is_built_in(kind) else Unavailable)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Stand-ins for the settings of connectors whose plug-in is missing or broken."""
+"""Stand-ins for the settings of connectors whose plug-in is missing or broken, or whose kind refuses them."""
 
 from dataclasses import dataclass, field, make_dataclass
 from functools import cache
@@ -23,22 +23,31 @@ class Unavailable(ConnectorSettings):
         advice.errors.insert(0, Message("plug_in_unavailable", text, facts={"kind": self.kind}))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Refused(Unavailable):
+    """Stored settings of a built-in kind, which break a rule that this version of hull has."""
+
+    def advise(self, advice: Advice, journal: Journal, name: str) -> None:
+        cure = "They are kept, and it runs again once a settings file corrects them."
+        advice.errors.insert(0, Message("settings", f"Its saved settings are refused: {self.reason} {cure}"))
+
+
 @dataclass(frozen=True)
 class _ReadOnly:
     def read(self, value: object) -> object:
-        raise ValueError("cannot be saved while the connector's plug-in is unavailable")
+        raise ValueError("cannot be saved while the connector is unavailable")
 
 
-def unavailable(kind: str, values: dict[str, Any], reason: str) -> ConnectorSettings:
-    model: type[Unavailable] = _stand_in(kind, tuple(values), reason)
+def unavailable(kind: str, values: dict[str, Any], reason: str, base: type = Unavailable) -> ConnectorSettings:
+    model: type[Unavailable] = _stand_in(kind, tuple(values), reason, base)
     return build(model, values)
 
 
 @cache
-def _stand_in(kind: str, keys: tuple[str, ...], reason: str) -> Any:
+def _stand_in(kind: str, keys: tuple[str, ...], reason: str, base: type) -> Any:
     # With these bases its values keep their priority, and the segments of its filter cannot be removed.
     roles = [role for role, key in ((Incoming, "id_prefix"), (Outgoing, "user_segments")) if key in keys]
-    return _model(keys, (Unavailable, *roles), {"kind": kind, "reason": reason})
+    return _model(keys, (base, *roles), {"kind": kind, "reason": reason})
 
 
 def _model(keys: tuple[str, ...], bases: tuple[type, ...] = (), namespace: Any = None, prefix: str = "") -> Any:
