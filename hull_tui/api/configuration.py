@@ -5,24 +5,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hull_tui.api import settings_files
-from hull_tui.api.concealment import concealed, restored
+from hull_tui.api.concealment import concealed
+from hull_tui.api.edit_checks import EditChecks
 from hull_tui.api.edit_rights import EditRights
-from hull_tui.api.folder import fits_the_demo
 from hull_tui.api.operations import operation
-from hull_tui.api.stale_files import taken_back
+from hull_tui.api.passwords import record_password, store_password
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.named_database import with_databases
 from hull_tui.errors import CancelledError, ConflictError, SettingsError, UsageError
 from hull_tui.journal import Journal
 from hull_tui.journal.revisions import RESTORED, Revision, new_connector_id
 from hull_tui.messages import Remedy
-from hull_tui.roles import current_member, is_remote, require
-from hull_tui.settings import secrets
-from hull_tui.settings.consistency import check_together
+from hull_tui.roles import is_remote, require
 from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import Derived, Settings
 from hull_tui.settings.parser import suggestion
-from hull_tui.settings.secrets import Login
 
 
 def _rights_over(self: "Configuration", name: str, **_: object) -> None:
@@ -42,10 +38,9 @@ class Configuration:
         self._revisions = journal.revisions
         self._transaction = journal.transaction
         self._journal = journal
-        self._demo_folder = demo_folder
         self._on_segments_changed = on_segments_changed
-        self._check_dependencies = check_dependencies
-        self._rights = rights or EditRights(journal.revisions, None)
+        rights = rights or EditRights(journal.revisions, None)
+        self._checks = EditChecks(journal.revisions, demo_folder, check_dependencies, rights)
 
     @operation("viewer")
     def current(self) -> dict[str, Revision]:
@@ -77,7 +72,7 @@ class Configuration:
             raise UsageError(f"{name} has no revision {number}.", f"Its revisions are 1 to {len(revisions)}.")
         return revisions[-number]
 
-    @operation("analyst", "change", rights=lambda self, name, settings, **_: self._allowed({name: settings}))
+    @operation("analyst", "change", rights=lambda self, name, settings, **_: self._checks.allowed({name: settings}))
     def save(
         self,
         name: str,
@@ -92,21 +87,21 @@ class Configuration:
         """Save an edit of revision `base`, or of 0 for something new. None when it changes nothing."""
         if password:
             require("admin", "Storing a password or secret")
-        settings = self._checked(name, settings.anchored(Path.cwd()), base)[name]
+        settings = self._checks.allowed_on_base(name, settings.anchored(Path.cwd()), base)[name]
         _check_message(message)
         connector_id = self._id_for(name, settings)
         # Outside the transaction, because a keyring may keep us waiting.
-        login = _store_password(name, settings, connector_id, password, cancel or Cancel()) if password else None
+        login = store_password(name, settings, connector_id, password, cancel or Cancel()) if password else None
         with self._editing(cancel):
-            edits = self._checked(name, settings, base)
+            edits = self._checks.allowed_on_base(name, settings, base)
             settings = edits.pop(name)
             self._add_all(edits, message, f"It uses the database {name}.")
             changes = self._changes(name, settings)
             if login:
-                changes.append(self._record_password(login, name, message))
+                changes.append(record_password(self._revisions, login, name, message))
             return self._add(name, connector_id, settings, changes, message, description) if changes else None
 
-    @operation("analyst", "change", rights=lambda self, named, **_: self._allowed(named))
+    @operation("analyst", "change", rights=lambda self, named, **_: self._checks.allowed(named))
     def apply(
         self,
         named: Mapping[str, Settings],
@@ -118,15 +113,15 @@ class Configuration:
     ) -> dict[str, list[Change]]:
         """Save all of them or none. Returns what changes, by name. Only `force` takes back others' changes."""
         with self._editing(cancel):
-            edits = self._allowed(named)
+            edits = self._checks.allowed(named)
             if not force:
-                self._check_not_stale({name: edits[name] for name in named})
+                self._checks.check_not_stale({name: edits[name] for name in named})
             return self._add_all(edits, message, description, dry_run)
 
     @operation(
         "analyst",
         "change",
-        rights=lambda self, name, number, **_: self._allowed({name: self.revision(name, number).settings}),
+        rights=lambda self, name, number, **_: self._checks.allowed({name: self.revision(name, number).settings}),
     )
     def revert(
         self,
@@ -153,7 +148,7 @@ class Configuration:
                 )
             # What was removed last comes back as it was left, with its id and its cursor, and inactive if it was.
             if not newest.settings and number >= self._revisions.creation(name).number:
-                settings = self._allowed({name: settings})[name]
+                settings = self._checks.allowed({name: settings})[name]
                 return self._revisions.add(name, settings, [RESTORED, *diff(None, settings)], message, description)
         return self.save(name, settings, message, description, base=newest.number, cancel=cancel)
 
@@ -161,7 +156,7 @@ class Configuration:
     def remove(self, name: str, message: str = "") -> Revision:
         with self._editing():
             removed = self.newest(name).settings
-            self._allowed({name: None})
+            self._checks.allowed({name: None})
             self._journal.ledger.abandon_deletions(name)
             revision = self._revisions.add(name, None, diff(removed, None), message.strip() or "Remove")
         self._journal.ledger.shred_delivered(name, self._journal.retention.shred)
@@ -190,7 +185,7 @@ class Configuration:
     @operation("viewer")
     def fits_here(self, settings: Settings) -> bool:
         """Whether this workspace takes such settings, which the demo does only for its own sample."""
-        return not self._demo_folder or fits_the_demo(self._demo_folder, settings)
+        return self._checks.fits_here(settings)
 
     @operation("viewer")
     def dump(self) -> str:
@@ -232,67 +227,9 @@ class Configuration:
         is_kept = name in self.current() or getattr(settings, "inherits_id", False)
         return self._revisions.connector_id(name) if is_kept else new_connector_id()
 
-    def _check_not_stale(self, named: Mapping[str, Settings]) -> None:
-        undone = [
-            sentence
-            for name, settings in named.items()
-            for sentence in taken_back(self._revisions.since_creation(name), settings, current_member().name)
-        ]
-        if undone:
-            raise ConflictError(
-                f"This would undo what someone else did, so nothing was saved. {' '.join(undone)}",
-                remedy="force_apply",
-            )
-
     def _changes(self, name: str, settings: Settings) -> list[Change]:
         current = self.current().get(name)
         return diff(current.settings if current else None, settings)
-
-    def _checked(self, name: str, settings: Settings, base: int) -> dict[str, Settings]:
-        """What saving an edit of revision `base` would store."""
-        newest, edited = self._revisions.newest().get(name), self._revisions.get(name, base)
-        if newest and newest.settings != (edited.settings if edited else None):
-            if not edited:
-                raise SettingsError(f"The name {name} is taken.", "Choose another.", "name")
-            raise ConflictError(
-                f"{newest.author} saved revision {newest.number} of {name} ({newest.message}) while you were editing.",
-                "Look at that change before you save yours.",
-            )
-        return self._allowed({name: settings})
-
-    def _allowed(self, edits: Mapping[str, Settings | None]) -> dict[str, Settings]:
-        """What these edits would store, if they break no rule. An edit of None removes."""
-        current = self._revisions.current(Settings)
-        edits = {name: each and restored(each, current.get(name)) for name, each in edits.items()}
-        filled = with_databases(current, edits)
-        self._rights.check_edits({**edits, **filled})
-        if not all(map(self.fits_here, filled.values())):
-            message = "This is the demo workspace, and its made-up people must not mix with real data."
-            raise SettingsError(message, remedy="leave_demo")
-        check_together(current, edits)
-        self._check_dependencies(edits)
-        return filled
-
-    def _record_password(self, login: Login, through: str, message: str) -> Change:
-        """Note that the keyring has the login, and give a revision to the other connectors that share it."""
-        had_one = self._revisions.has_login(login.account)
-        change = Change(login.label, "(hidden)" if had_one else None, "(changed)")
-        self._revisions.add_login(login.account)
-        for name, settings in self._revisions.current(Settings).items():
-            if name != through and settings.login(self._revisions.saved_id(name)) == login:
-                self._revisions.add(name, settings, [change], message, f"It shares its login with {through}.")
-        return change
-
-
-def _store_password(name: str, settings: Settings, connector_id: str, password: str, cancel: Cancel) -> Login:
-    login = settings.login(connector_id)
-    if login is None:
-        raise UsageError(f"{name} takes no password.")
-    if login.variable:
-        hint = "Clear that setting to use the keyring."
-        raise SettingsError(f"The {login.noun} comes from {login.key}.", hint, login.key)
-    secrets.store(login, settings.checked_secret(password), cancel)
-    return login
 
 
 def _check_message(message: str) -> None:
