@@ -10,6 +10,7 @@ from hull_tui.api.drafts import DRAFTS, Mentions, blank_in_drafts
 from hull_tui.api.operations import operation
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.destination import Destination
+from hull_tui.connectors.destinations.erased_people import places_that_may_hold_people
 from hull_tui.errors import HullError
 from hull_tui.hub import Hub, erasure
 from hull_tui.hub.bulk_merge.columns import clean_name
@@ -19,7 +20,7 @@ from hull_tui.hub.store.lookup import UnknownKeyError, find_one
 from hull_tui.hub.store.schema import ENTITIES
 from hull_tui.journal import Journal
 from hull_tui.messages import Message
-from hull_tui.settings.model import Computation, Incoming, Outgoing
+from hull_tui.settings.model import Computation, Incoming
 
 _TRACES = Message(
     "traces_remain",
@@ -111,7 +112,8 @@ class Removals:
                     with suppress(HullError, duckdb.Error):
                         refresh(session, self._journal.revisions.derived())
         identifiers = [value for _, value in person.identifiers]
-        places = _who_may_hold_people(self._journal, kept) + files_that_may_hold_people(self._journal, self._folder)
+        places = places_that_may_hold_people(self._journal, kept)
+        places += files_that_may_hold_people(self._journal, self._folder)
         if not dry:
             WrittenFiles(self._folder).forget_person(mentions.are_in)
         return Erasure(identifiers, person.events, places + lost_uploads, self._traces(), sorted(as_read), values)
@@ -160,38 +162,3 @@ class Removals:
         self._journal.audit.blank(Mentions(as_read, own_values).blanked)
         self._journal.retention.shred()
         return as_read
-
-
-def _who_may_hold_people(journal: Journal, kept: dict[str, list[str]]) -> list[Message]:
-    """A message for each place that was ever delivered to, which says how an erased person leaves it.
-
-    `kept` has the names of the values that each connector keeps for their deletion.
-    """
-    told, revisions = [], journal.revisions
-    working, written_to = revisions.current(Destination), revisions.all_of(Destination)
-    for name in sorted({revision.name for revision, _ in revisions.all_of(Outgoing)}):
-        if not (kept.get(name) or journal.runs.recent(name, 1, dry_too=False)):
-            continue
-        now, facts = working.get(name), {"name": name}
-        places = dict.fromkeys(each.location for revision, each in written_to if revision.name == name)
-        texts = [
-            f"{name} once wrote to {place}. Delete the person there yourself."
-            for place in places
-            if place and place != (now and now.location)
-        ]
-        if not (now or texts):
-            texts.append(f"{name} may have sent them, and cannot run now. Delete the person there yourself.")
-        if now and not now.deletes_people:
-            texts.append(f"{name} cannot delete: {now.without_deletion}. Erase the person there too.")
-        told += [Message("delete_by_hand", text, facts=facts) for text in texts]
-        if now and now.deletes_people:
-            text = f"{name} may hold them until its next delivery, which {now.deletion}."
-            if kept.get(name):
-                text += f" Until the receiver accepts that, hull keeps what the request needs: {', '.join(kept[name])}."
-            if not revisions.of(name)[0].active:
-                told.append(Message("deletion_waits", f"{text} It is inactive.", "activate", facts))
-            elif not now.sync_enabled:
-                told.append(Message("deletion_waits", f"{text} Its sync is off.", "sync", facts))
-            else:
-                told.append(Message("deletion_waits", text, facts=facts))
-    return told

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from hull_tui.connectors.destinations.erased_people import deletion_waits
 from hull_tui.connectors.destinations.file import FileExporter
 from hull_tui.connectors.destinations.file.file_names import located
 from hull_tui.connectors.destinations.file.written_files import WrittenFiles
@@ -53,8 +54,4 @@ def _until_next_run(journal: Journal, name: str, settings: FileExporter, path: s
         return Message(
             "deletion_waits", f"{text} Its last run failed: mend it, or delete the file.", "read_logs", facts
         )
-    if not journal.revisions.of(name)[0].active:
-        return Message("deletion_waits", f"{text} It is inactive.", "activate", facts)
-    if not settings.sync_enabled:
-        return Message("deletion_waits", f"{text} Its sync is off.", "sync", facts)
-    return Message("deletion_waits", text, facts=facts)
+    return deletion_waits(journal, name, settings, text)
