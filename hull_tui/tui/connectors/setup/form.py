@@ -1,7 +1,6 @@
 """A connector's settings as a form, generated from their declaration."""
 
 import asyncio
-from dataclasses import replace
 from typing import ClassVar, cast
 
 from rich.text import Text
@@ -14,54 +13,25 @@ from hull_tui.api import HullError, SettingsError
 from hull_tui.api.configuration import Configuration
 from hull_tui.api.destinations import Destinations
 from hull_tui.api.file_imports import free_name
-from hull_tui.api.forms import (
-    CONNECTION,
-    CREDENTIALS,
-    FILTERS,
-    GENERAL,
-    IDENTITY,
-    LOGIN,
-    OPTIONAL_SETTINGS,
-    SECURITY,
-    TARGET,
-    Database,
-    Setting,
-    declared,
-    parse_url,
-)
-from hull_tui.api.forms import Text as TextReader
+from hull_tui.api.forms import CREDENTIALS, FILTERS, GENERAL, IDENTITY, SECURITY, TARGET, Setting, parse_url
 from hull_tui.api.sources import Sources
 from hull_tui.api.values import ROLES, ConnectorSettings, Role
 from hull_tui.tui.connectors.requests import RequestPreview
+from hull_tui.tui.connectors.setup.database_values import USE, fill_from_url, use_named_database
 from hull_tui.tui.connectors.setup.field import Field, UrlLine
+from hull_tui.tui.connectors.setup.field_list import NAME, PASSWORD, URL, field_list
 from hull_tui.tui.connectors.setup.file_picker import FilePicker
 from hull_tui.tui.connectors.setup.name_picker import pick_names
 from hull_tui.tui.connectors.setup.secret import offer_secret
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.rights import least_role, may, member_at, needs
 from hull_tui.tui.state import State
-from hull_tui.tui.state.edit import Edit, form_values
+from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import block, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
 from hull_tui.tui.widgets.frame import Note, set_title
 
-# Fields that are not settings.
-_NAME = Setting(
-    "Name", TextReader(), "", "Connector", "What lists and commands call it, such as app_users.", False, "name"
-)
-_URL = Setting(
-    "Connection URL",
-    TextReader(),
-    "",
-    CONNECTION,
-    "Paste one to fill the form. It is not kept.",
-    False,
-    "connection_url",
-)
-_PASSWORD = Setting("Password", TextReader(), "", LOGIN, "Kept in the system keyring once you save.", True, "password")
-
-_USE = "database.use"
 _LAST = {TARGET: 1, CREDENTIALS: 2, IDENTITY: 3}  # a server before its tables, and a URL before its secret
 _RIGHT_COLUMN = (GENERAL, FILTERS, SECURITY)
 
@@ -80,16 +50,8 @@ class Form(Vertical):
         super().__init__()
         self._state, self._workspace, self._edit = state, state.workspace, edit
         self._offered_name = edit.name
-        name = _NAME if edit.saved.section == "connectors" else replace(_NAME, form=_NAME.label)
-        settings = [name] if edit.is_new else []
-        for each in declared(type(edit.saved)):
-            if each.key == "database.type":
-                settings.append(_URL)
-            elif each.key.endswith("_env") and each.label.endswith(" variable"):
-                settings.append(replace(_PASSWORD, label=each.label.removesuffix(" variable"), form=each.form))
-            settings.append(each)
         values = self._values()
-        self._fields = {each.key: Field(each, values[each.key]) for each in settings if each.key != "query"}
+        self._fields = {each.key: Field(each, values[each.key]) for each in field_list(edit)}
         self._help, self._result = Note(classes="help"), Note(classes="result")
         self._job, self._login_job = Job(self), Job(self)
         has_requests = "requests" in edit.saved.features and may(self, Destinations.sample_requests)
@@ -142,19 +104,19 @@ class Form(Vertical):
                 self._requests.put_first(field.setting.key)
 
     def on_field_edited(self, message: Field.Edited) -> None:
-        if message.key == _NAME.key:
+        if message.key == NAME.key:
             self._edit.name = message.text.strip()
-        elif message.key == _PASSWORD.key:
+        elif message.key == PASSWORD.key:
             self._edit.password = message.text
-        elif message.key == _USE:
+        elif message.key == USE:
             self._use_database(message.text)
-        elif message.key != _URL.key:
+        elif message.key != URL.key:
             self._edit.set(message.key, message.text)
         self._say(None)
         self._adapt()
 
     async def on_url_line_entered(self, message: UrlLine.Entered) -> None:
-        if not member_at(self).may(_URL.role):
+        if not member_at(self).may(URL.role):
             return
         # The first URL loads SQLAlchemy. Awaited, so that the next key acts on the filled form.
         try:
@@ -165,7 +127,7 @@ class Form(Vertical):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("pick", "generate"):
             field = self._focused
-            is_our_secret = field is self._fields.get(_PASSWORD.key) and "new_secret" in self._edit.saved.features
+            is_our_secret = field is self._fields.get(PASSWORD.key) and "new_secret" in self._edit.saved.features
             return field is not None and (field.is_list or bool(field.endings) if action == "pick" else is_our_secret)
         if action == "test":
             return "connection_test" in self._edit.saved.features
@@ -227,16 +189,7 @@ class Form(Vertical):
         self._say(block("Cancelled.", MUTED))
 
     def _fill(self, found: dict[str, object], password: str | None, unsupported: list[str]) -> None:
-        # What the URL leaves out goes back to its default, so that nothing lingers from another server.
-        defaults = form_values(Database())
-        keys = {"host", "port", "name", "user", *found}
-        if found.get("host", defaults["host"]) != self._edit.values()["database.host"]:
-            keys |= {"tls", "ca_file", *OPTIONAL_SETTINGS}
-        for key in keys:
-            self._edit.set(f"database.{key}", str(found.get(key, defaults[key])))
-        self._edit.password = password or ""
-        if password:
-            self._edit.set("database.password_env", "")
+        fill_from_url(self._edit, found, password)
         self.take_values()
         if unsupported:
             self._say(block(f"Filled in from the URL. Unsupported, so left out: {', '.join(unsupported)}.", WARN))
@@ -244,12 +197,8 @@ class Form(Vertical):
             self._say(hint("Filled in from the URL. `ctrl+j` tests the connection.", GOOD))
 
     def _use_database(self, name: str) -> None:
-        """Take a named database's settings, so that tests and previews use them before they are saved."""
-        values = form_values(self._state.connectors[name].settings) if name in self._state.connectors else {}
-        for key, text in (values | {_USE: name}).items():
-            if key.startswith("database."):
-                self._edit.set(key, text)
-        self._edit.password = ""
+        named = self._state.connectors.get(name)
+        use_named_database(self._edit, name, named.settings if named else None)
         self.take_values()
 
     def _say(self, text: Text | None) -> None:
@@ -258,7 +207,7 @@ class Form(Vertical):
         self.refresh_bindings()
 
     def _values(self) -> dict[str, str]:
-        return self._edit.values() | {_NAME.key: self._edit.name, _URL.key: "", _PASSWORD.key: self._edit.password}
+        return self._edit.values() | {NAME.key: self._edit.name, URL.key: "", PASSWORD.key: self._edit.password}
 
     def _box(self, title: str) -> Widget | None:
         fields = [field for field in self._fields.values() if field.setting.form == title]
@@ -269,32 +218,32 @@ class Form(Vertical):
     def _role_for(self, setting: Setting) -> Role:
         """The least that may change it. A name or an upload takes no more than the connector does."""
         least = least_role(Configuration.save, self._edit.saved)
-        return least if setting.key == _NAME.key or setting.takes_upload else max(least, setting.role, key=ROLES.index)
+        return least if setting.key == NAME.key or setting.takes_upload else max(least, setting.role, key=ROLES.index)
 
     def _adapt(self) -> None:
         """Hide what the settings have no use for, and mark what is unsaved."""
         edit, typed = self._edit, self._edit.values()
         hidden = edit.saved.hidden_settings(typed)
-        hidden |= {_PASSWORD.key for key in hidden if key.endswith("_env")}
-        if _USE in self._fields:
+        hidden |= {PASSWORD.key for key in hidden if key.endswith("_env")}
+        if USE in self._fields:
             shared = [name for name, each in self._state.connectors.items() if each.settings.section == "databases"]
-            self._fields[_USE].offer({"": "None", **{name: name for name in shared}})
-            hidden |= {_URL.key} if typed[_USE] else set() if shared else {_USE}
+            self._fields[USE].offer({"": "None", **{name: name for name in shared}})
+            hidden |= {URL.key} if typed[USE] else set() if shared else {USE}
         for key, placeholder in edit.saved.placeholders(typed).items():
             self._fields[key].suggest(placeholder)
         for key, field in self._fields.items():
             field.set_locked(not member_at(self).may(self._role_for(field.setting)))
-            field.display = key not in hidden and not (field.is_locked and key in (_URL.key, _PASSWORD.key))
+            field.display = key not in hidden and not (field.is_locked and key in (URL.key, PASSWORD.key))
             field.set_class(key in edit.changes and not edit.is_new, "-changed")
         for box in self.query(".frame"):
             box.display = any(field.display for field in box.children)
         if self._requests:
             self._requests.follow()
-        if _PASSWORD.key not in self._fields:
+        if PASSWORD.key not in self._fields:
             return
         self._login_job.start(
             lambda _: self._workspace.settings.has_secret(edit.name, edit.settings()),
-            lambda stored: self._fields[_PASSWORD.key].suggest("in the keyring" if stored else "–"),
+            lambda stored: self._fields[PASSWORD.key].suggest("in the keyring" if stored else "–"),
             lambda _: None,  # a half-typed value, which saving or testing will report
         )
 
