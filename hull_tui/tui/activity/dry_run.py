@@ -9,12 +9,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from hull_tui.api import Cancel, HullError
+from hull_tui.api.calls import OnProgress
 from hull_tui.api.values import Progress, Reject, Run, ShownRequest
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.activity.report import run_report
 from hull_tui.tui.activity.requests import request_list
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.state.active_runs import ActiveRun, Report
+from hull_tui.tui.state.active_runs import ActiveRun
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import Facts, block, dotted, heading, hint, problem
 from hull_tui.tui.theme import GOOD, MUTED, WARN
@@ -32,7 +33,7 @@ class DryRunDialog(Dialog[bool]):
     BINDINGS: ClassVar[Bindings] = [Binding("y", "go_on", "Do it for real"), Binding("n,ctrl+c", "back")]
     KEYS = "`arrows` scroll  `esc` close"
 
-    def __init__(self, title: str, verb: str, workspace: Workspace, work: Callable[[Cancel, Report], Run]) -> None:
+    def __init__(self, title: str, verb: str, workspace: Workspace, work: Callable[[Cancel, OnProgress], Run]) -> None:
         super().__init__(title)
         self._verb, self._workspace, self._work = verb, workspace, work
         self._active = ActiveRun(Job(self), Progress("Starting"), "Dry run")

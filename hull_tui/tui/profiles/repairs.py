@@ -7,12 +7,12 @@ from rich.text import Text
 from textual.widget import Widget
 
 from hull_tui.api import Cancel
+from hull_tui.api.calls import OnProgress
 from hull_tui.api.values import Identifier, ProfileRow, Run
 from hull_tui.tui.activity.dry_run import DryRunDialog
 from hull_tui.tui.profiles.detail import Link, known_as
 from hull_tui.tui.profiles.picker import ProfilePicker
 from hull_tui.tui.state import State
-from hull_tui.tui.state.active_runs import Report
 from hull_tui.tui.text import cell, dotted
 from hull_tui.tui.theme import MUTED
 from hull_tui.tui.widgets.chooser import Choose
@@ -60,7 +60,7 @@ def offer_splitting(widget: Widget, state: State, profile: Link, ids: list[Ident
 
 
 def _rehearse(
-    widget: Widget, state: State, noun: str, title: str, verb: str, repair: Callable[[Cancel, bool, Report], Run]
+    widget: Widget, state: State, noun: str, title: str, verb: str, repair: Callable[[Cancel, bool, OnProgress], Run]
 ) -> None:
     def perform(agreed: bool | None) -> None:
         if agreed:

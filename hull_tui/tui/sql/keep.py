@@ -1,11 +1,10 @@
 """From a query to a new segment, computation or file exporter."""
 
-from itertools import count
 from typing import NamedTuple, cast
 
 from rich.text import Text
 
-from hull_tui.api.forms import least_role_of
+from hull_tui.api.forms import least_role_of, unused_name
 from hull_tui.api.queries import QueryUse
 from hull_tui.api.values import Settings
 from hull_tui.tui.connectors.setup.dialog import Setup
@@ -45,6 +44,4 @@ class SetupFromQuery(Setup):
     def __init__(self, state: State, settings: Settings) -> None:
         use = _USES[cast(QueryUse, settings.kind)]
         self.HEADING, self.SUBJECT = f"New {use.noun}", f"new {use.noun}"
-        taken = {name.casefold() for name in (*state.connectors, *state.segments)}
-        names = (f"{use.name}_{number}" if number > 1 else use.name for number in count(1))
-        super().__init__(state, Edit(next(name for name in names if name not in taken), settings))
+        super().__init__(state, Edit(unused_name(use.name, [*state.connectors, *state.segments]), settings))

@@ -8,6 +8,7 @@ from textual.dom import DOMNode
 
 from hull_tui.api import Cancel, CancelledError, HullError, Message, UnreachableError, printable
 from hull_tui.api.backend import Backend
+from hull_tui.api.calls import OnProgress
 from hull_tui.api.scheduler import ScheduleEvent
 from hull_tui.api.values import SCHEDULER, Limits, Member, Progress, Replay, Run, RunMode, in_words
 from hull_tui.api.workspace import OVERRIDING
@@ -15,8 +16,6 @@ from hull_tui.tui.rights import member_at
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import advice, block
 from hull_tui.tui.widgets.dialog import Interruption
-
-Report = Callable[[Progress], None]
 
 
 @dataclass
@@ -45,12 +44,12 @@ class Running:
         self._on_change = on_change
 
     def start(self, name: str, mode: RunMode, force: bool = False, remove_missing: bool = False) -> None:
-        def work(cancel: Cancel, report: Report) -> Run:
+        def work(cancel: Cancel, report: OnProgress) -> Run:
             return self._workspace.sync(name, cancel, mode, force, report, remove_missing=remove_missing)
 
         self._start(name, "Import", work, lambda: self.start(name, mode, True, remove_missing))
 
-    def repair(self, noun: str, work: Callable[[Cancel, Report], Run]) -> None:
+    def repair(self, noun: str, work: Callable[[Cancel, OnProgress], Run]) -> None:
         self._start(Limits.kind, noun, work)
 
     def deliver(self, name: str, mode: RunMode) -> None:
@@ -93,7 +92,7 @@ class Running:
             self._forget(name, active)
 
     def _start(
-        self, name: str, noun: str, work: Callable[[Cancel, Report], Run], force: Callable[[], None] | None = None
+        self, name: str, noun: str, work: Callable[[Cancel, OnProgress], Run], force: Callable[[], None] | None = None
     ) -> None:
         """Start a run in the background. `force` starts it again if it is held, and the user insists."""
         if name in self.runs and not self.runs[name].is_followed:  # which may have ended since the last look

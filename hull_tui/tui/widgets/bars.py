@@ -143,24 +143,24 @@ class RunBar(Bar):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._imports = state.running
+        self._under_way = state.running
         self.display = False
 
     def on_mount(self) -> None:
         self.set_interval(0.2, self._update)
 
     def _update(self) -> None:
-        self.display = bool(self._imports.runs)
+        self.display = bool(self._under_way.runs)
         if self.display:
-            self.styles.height = len(self._imports.runs)
+            self.styles.height = len(self._under_way.runs)
             self.refresh()
 
     def render(self) -> Text:
-        return Text("\n").join(self._line(name, run) for name, run in self._imports.runs.items())
+        return Text("\n").join(self._line(name, run) for name, run in self._under_way.runs.items())
 
     def _line(self, name: str, run: ActiveRun) -> Text:
         progress, wide = run.progress, self.size.width >= 100
-        phase = "Cancelling" if name in self._imports.cancelling else progress.phase
+        phase = "Cancelling" if name in self._under_way.cancelling else progress.phase
         share = Text()
         if progress.expected:
             done = min(progress.rows / progress.expected, 0.99)

@@ -29,8 +29,8 @@ def set_title(widget: Widget, title: Text | str, subtitle: Text | None = None) -
 
 
 class Card(Static):
-    def __init__(self, title: str, id: str | None = None) -> None:
-        super().__init__(id=id, classes="frame")
+    def __init__(self, title: str) -> None:
+        super().__init__(classes="frame")
         set_title(self, title)
 
 

@@ -86,8 +86,8 @@ class Split(Pane):
 class Deck(Container):
     """Shows one pane of several. Each is built when first asked for, and the latest few keep their place."""
 
-    def __init__(self, classes: str = "") -> None:
-        super().__init__(classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self.current: Pane | None = None
         self._panes: dict[str, tuple[Pane, AwaitMount]] = {}
 
