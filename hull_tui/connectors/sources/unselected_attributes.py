@@ -45,10 +45,10 @@ def warnings_on_unselected(journal: Journal, bookmark: Bookmark) -> list[Message
         # Until a run has recorded its columns, the words of its query stand in for them.
         words = {(source.entity, name) for _, name in _names_in(flatten(source).get("query", ""))}
         unselected -= _selected(theirs) if "columns" in theirs else words
-    segments, destinations = journal.revisions.current(Derived), journal.revisions.current(Destination)
+    derived, destinations = journal.revisions.current(Derived), journal.revisions.current(Destination)
     by_users: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for entity, name in sorted(unselected):
-        users = [user for user, each in segments.items() if _reads(each, entity, name)]
+        users = [user for user, each in derived.items() if _reads(each, entity, name)]
         users += [user for user, each in destinations.items() if entity in ENTITIES and each.exports(entity, name)]
         users += _exporters_naming(journal, name)
         if users:
@@ -58,11 +58,11 @@ def warnings_on_unselected(journal: Journal, bookmark: Bookmark) -> list[Message
 
 def is_relied_on(journal: Journal, entity: str, name: str) -> bool:
     """Whether a segment, computation or exporter names the attribute, or a receiver has yet to hear it is empty."""
-    segments, destinations = (
+    derived, destinations = (
         journal.revisions.current(Derived).values(),
         journal.revisions.current(Destination).values(),
     )
-    is_read = any(_reads(each, entity, name) for each in segments) or bool(_exporters_naming(journal, name))
+    is_read = any(_reads(each, entity, name) for each in derived) or bool(_exporters_naming(journal, name))
     return is_read or any(each.needs(entity, name) for each in destinations)
 
 
@@ -101,16 +101,16 @@ def _is_left_behind(commit: Commit, entity: str, name: str, streams: set[str]) -
     return not streams or streams.isdisjoint(commit.others_who_wrote(attribute.column, source))
 
 
-def _reads(segment: Derived, entity: str, name: str) -> bool:
+def _reads(derived: Derived, entity: str, name: str) -> bool:
     """Whether the SQL names the attribute, or the events' property. Its words decide, since parsing is slow."""
-    names = _names_in(segment.sql)
+    names = _names_in(derived.sql)
     if entity == "events":
-        strings = {string.lower() for string, _, _ in _TOKEN.findall(segment.sql)}
+        strings = {string.lower() for string, _, _ in _TOKEN.findall(derived.sql)}
         return ("", "events") in names and not strings.isdisjoint((f"'{name}'", f"'$.{name}'"))
     owners = {owner for owner, each in names if each == name}
     if entity == "accounts" and "account" in owners:
         return True
-    return bool(owners - {"account"}) and (segment.entity == entity or ("", entity) in names)
+    return bool(owners - {"account"}) and (derived.entity == entity or ("", entity) in names)
 
 
 def _names_in(sql: str) -> set[tuple[str, str]]:

@@ -81,11 +81,11 @@ class PostgresExporter(WithDatabase, Destination):
         return missing_rights(self, secret or None, cancel)
 
     def exports(self, entity: str, attribute: str) -> bool:
-        chosen = self._chosen(entity)
+        chosen = self.chosen_attributes(entity)
         return super().exports(entity, attribute) and (chosen == "all" or attribute in map(str.lower, chosen))
 
     def needs(self, entity: str, attribute: str) -> bool:
-        return self._chosen(entity) != "all" and self.exports(entity, attribute)
+        return self.chosen_attributes(entity) != "all" and self.exports(entity, attribute)
 
     @property
     def location(self) -> str:
@@ -95,5 +95,6 @@ class PostgresExporter(WithDatabase, Destination):
             database.name and f"{tables} in {database.name} on {database.host}, port {database.effective_port}{through}"
         )
 
-    def _chosen(self, entity: str) -> str | dict[str, str]:
+    def chosen_attributes(self, entity: str) -> str | dict[str, str]:
+        """The word all, or the name that each chosen attribute is sent under."""
         return self.user_attributes if entity == "users" else self.account_attributes

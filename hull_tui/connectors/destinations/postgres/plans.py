@@ -29,7 +29,7 @@ class Plan:
 def layout_of(session: Session, table: Table, settings: PostgresExporter, replaying: bool = False) -> Layout:
     if table.entity not in ENTITIES:
         return Layout(table, {}, "all", replaying)
-    choice = settings.user_attributes if table.entity == "users" else settings.account_attributes
+    choice = settings.chosen_attributes(table.entity)
     return Layout(table, attributes_of(session, ENTITIES[table.entity]), choice, replaying)
 
 
