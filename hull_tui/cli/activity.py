@@ -1,21 +1,20 @@
 """Commands that read the journal: status, runs, report, logs and rejects."""
 
 import json
-import re
 import sys
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
-from hull_tui.api import Cancel, UnreachableError, UsageError, printable
+from hull_tui.api import Cancel, UnreachableError, printable
 from hull_tui.cli.alerts import send_alerts
 from hull_tui.cli.common import NUMBER, cancellable, command, json_option, open_backend, open_workspace, say_waiting
 from hull_tui.cli.output import say, show, show_json, show_table, when
 from hull_tui.cli.remedies import worded
 from hull_tui.cli.reports import report_as_json, run_as_json, show_report, summary
+from hull_tui.cli.since import instant, since_option
 
 if TYPE_CHECKING:
     from hull_tui.api.backend import Backend
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
     from hull_tui.api.workspace import Workspace
 
 _LEVEL = click.Choice(["info", "warning", "error"], case_sensitive=False)
-_AGE = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+?)s?(?: +ago)?")
-_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 @command
@@ -83,7 +80,7 @@ def runs(name: str | None, limit: int, as_json: bool) -> None:
 @click.argument("name", required=False)
 @click.option("--level", type=_LEVEL, default="info", help="Only lines of this level, or worse.")
 @click.option("--run", type=NUMBER, metavar="RUN", help="Only this run's lines.")
-@click.option("--since", help="An age such as 30m, 6h or 2d, or an ISO date or time (UTC unless it says).")
+@since_option
 @click.option("--grep", default="", help="Only lines with this text, in any letter case.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
 @json_option
@@ -196,17 +193,6 @@ def _show_connector(workspace: "Workspace", connector: "Connector", backlog: "Fe
     if "column_map" in settings.features:
         show("")
         show_table(["entity", "attribute", "goes to"], workspace.destinations.column_map(name, settings, Cancel()))
-
-
-def instant(text: str) -> datetime:
-    try:
-        if age := _AGE.fullmatch(text.strip().lower()):
-            [unit] = [each for each in _UNITS if each.startswith(age[2])]
-            return datetime.now(UTC) - timedelta(**{unit: float(age[1])})
-        instant = datetime.fromisoformat(text.upper().strip().removesuffix("UTC").strip())
-        return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise UsageError(f"--since cannot read {text!r}.", "Write it like 6h, 2d or 2026-01-31T09:00.") from None
 
 
 COMMANDS = [status, runs, report, logs, rejects]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from hull_tui.api import ROLES, Role
-from hull_tui.cli.activity import instant
 from hull_tui.cli.common import NUMBER, command, json_option, open_workspace, workspace_option
 from hull_tui.cli.output import say, show_json, show_table
+from hull_tui.cli.since import instant, since_option
 
 if TYPE_CHECKING:
     from hull_tui.api.values import AuditKind
@@ -79,7 +79,7 @@ def remove(name: str) -> None:
 @command
 @click.option("--member", metavar="NAME", help="Only what this member did.")
 @click.option("--kind", type=_KIND, help="Only entries of this kind.")
-@click.option("--since", help="An age such as 30m, 6h or 2d, or an ISO date or time (UTC unless it says).")
+@since_option
 @click.option("--grep", default="", help="Only entries with this text, in any letter case.")
 @click.option("--limit", type=NUMBER, metavar="N", default=100, show_default=True, help="How many entries.")
 @json_option
