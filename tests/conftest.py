@@ -3,6 +3,8 @@ from contextlib import nullcontext
 
 import pytest
 
+from hull_tui.connectors.sources import row_filter
+from hull_tui.hub.bulk_merge.unchanged_rows import StoredDigests
 from hull_tui.hub.storage.lake.connection import EXTENSIONS_VARIABLE
 from tests import lakes, servers
 from tests.driver import Driver
@@ -71,6 +73,16 @@ def pg_space(space, postgres):
     """A workspace that imports from the `postgres` database."""
     space.database = postgres.settings
     return space
+
+
+@pytest.fixture
+def skips(monkeypatch):
+    """Has even the smallest import skip rows. The list gains how many profiles each attempt at that skips."""
+    counts, count = [], StoredDigests.count_skipped
+    monkeypatch.setattr(row_filter, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(row_filter, "MOST_PASSING", 1000)
+    monkeypatch.setattr(StoredDigests, "count_skipped", lambda self: (counts.append(count(self)), counts[-1])[1])
+    return counts
 
 
 @pytest.fixture

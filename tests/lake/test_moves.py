@@ -44,6 +44,16 @@ def test_a_hub_moves_there_and_back_whole(space, any_site):
     assert space.column("SELECT plan FROM users ORDER BY external_id") == ["free", "team"]
 
 
+def test_unchanged_rows_are_skipped_in_a_lake_and_after_it(space, site, skips):
+    space.load("users", people())
+    site.take(space)
+    assert space.load("users", people("team")) == {"updated": 1, "unchanged": 1}
+    space.workspace.lake.move_out(Cancel())
+
+    assert space.load("users", people()) == {"updated": 1, "unchanged": 1}
+    assert skips == [1, 1]
+
+
 def test_the_commands_move_a_new_hub_and_an_open_workspace_follows(space, site):
     where = site.choice.catalog_url, site.choice.data_path
     assert "--yes" in hull("move-to-lake", *where, status=2).stderr

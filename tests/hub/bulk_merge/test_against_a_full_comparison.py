@@ -12,7 +12,8 @@ from hull_tui.connectors.sources import row_filter
 from hull_tui.errors import UsageError
 from hull_tui.hub.identity import router
 from hull_tui.hub.store import schema
-from tests.connectors.sources.firehose.sender import SECRET, item
+from hull_tui.settings.model import Limits
+from tests.connectors.sources.firehose.sender import SECRET, item, track, traits
 from tests.connectors.sources.firehose.site import Site
 from tests.driver import Driver, values
 
@@ -25,7 +26,7 @@ CHOICES = {
     "anonymous_id": ["k1-#", "k2-#", "k3-#", *[None] * 4],
     "account_id": ["u1-#", "u2-#", "u3-#", None],
     "domain": ["a#.example", "b#.example", "c#.example", "d#.example", None],
-    "plan": ["free", "team", None],
+    "plan": ["free", 'the\n"team"', None],
     "seats": [1, 2, None],
     "hull_deleted": [1, *[0] * 5],
 }
@@ -71,13 +72,15 @@ class Table:
     def change(self):
         random = self.random
         for rows in random.choices(self.towns, k=TOWNS // 2):
-            change = random.choice(["cell"] * 4 + ["add", "remove", "order"])
+            change = random.choice(["cell"] * 4 + ["add", "remove", "order", "repeat"])
             if change == "add" or not rows:
                 rows.append(self.row_of(random.randrange(PEOPLE)))
             elif change == "cell":
                 random.choice(rows)[name] = random.choice(CHOICES[name := random.choice(self.names)])
             elif change == "remove":
                 rows.remove(random.choice(rows))
+            elif change == "repeat":
+                rows.append(dict(random.choice(rows)))
             else:
                 random.shuffle(rows)
         if random.random() < 0.03:
@@ -85,21 +88,30 @@ class Table:
         if random.random() < 0.03 and "seats" in self.names:
             self.towns[0].append(self.row_of(0) | {"seats": random.choice([2.5, "many"])})
 
-    def sync(self, space, **options):
-        rows = [in_town(town, row).values() for town, rows in enumerate(self.towns) for row in rows]
-        return space.attempt(self.entity, values(" ".join(self.names), *rows), self.name, **self.settings, **options)
+    def sync(self, space, is_incremental=False, **options):
+        towns = self.towns[: TOWNS // 2] if is_incremental else self.towns
+        rows = [in_town(town, row).values() for town, rows in enumerate(towns) for row in rows]
+        sql = values(" ".join(self.names), *rows) + " WHERE :import_start_date IS NOT NULL" * is_incremental
+        return space.attempt(self.entity, sql, self.name, **self.settings, **options)
 
 
 def random_item(random, town):
     user = {name: random.choice(CHOICES[name][:3]) for name in random.sample(list(CHOICES)[:3], random.randint(1, 2))}
-    verb = random.choice(["traits", "traits", "alias", "unalias"])
+    user, verb = in_town(town, user), random.choice(["traits", "traits", "alias", "unalias", "track", "link", "email"])
+    if verb == "track":
+        return track(user, "Came", created_at="2026-01-01")
+    if verb == "link":
+        return traits(user, {}, account=f"u{random.randint(1, 3)}-{town}", subject="user")
+    if verb == "email":
+        return traits(user, in_town(town, {"email": random.choice([None, *CHOICES["email"][:2]])}))
     name = random.choice(["plan", "seats"] if verb == "traits" else ["anonymous_id"])
-    return item(verb, in_town(town, {name: random.choice(CHOICES[name][:3])}), in_town(town, user))
+    return item(verb, in_town(town, {name: random.choice(CHOICES[name][:3])}), user)
 
 
 def random_step(random, tables, space, runs):
     """What to do to a hub, given its Firehose."""
-    kind = random.choice(["sync"] * 48 + ["send"] * 5 + ["merge", "split", "undo", "erase", "unblock", "drop"])
+    rare = ["merge", "split", "undo", "erase", "unblock", "drop", "placeholders", "remove", "events", "incremental"]
+    kind = random.choice(["sync"] * 48 + ["send"] * 7 + rare)
     people = space.rows("SELECT hull_id, hull_external_ids FROM users ORDER BY 1")
     joined = [(hull_id, key) for hull_id, ids in people if len(ids) > 1 for key in ids]
     if kind == "send":
@@ -122,9 +134,22 @@ def random_step(random, tables, space, runs):
         return lambda site: site.space.workspace.removals.unblock(key, Cancel()) and None
     if kind == "drop":
         return lambda site: site.space.workspace.removals.drop_attribute("users", "plan", Cancel()) and None
+    if kind == "placeholders":
+        limits = Limits(extra_placeholders=tuple(f"u{random.randrange(PEOPLE)}-{town}" for town in range(5)))
+        return lambda site: site.space.workspace.settings.apply({"workspace": limits}, "Placeholders") and None
+    if kind == "events":
+        people = [[random.choice(CHOICES[name]) for name in ("external_id", "email")] for _ in range(TOWNS)]
+        rows = [
+            [*in_town(town, dict(enumerate(ids))).values(), "Came", "2026-01-01"] for town, ids in enumerate(people)
+        ]
+        return lambda site: site.space.attempt("events", values("external_id email event timestamp", *rows))
     table, dry, force = random.choice(tables), random.random() < 0.05, random.random() < 0.8
+    if kind == "remove":
+        name = table.name
+        table.name += random.choice(["", "_renamed"])
+        return lambda site: site.space.workspace.settings.remove(name) and None
     table.change()
-    return lambda site: table.sync(site.space, dry=dry, force=force)
+    return lambda site: table.sync(site.space, kind == "incremental", dry=dry, force=force)
 
 
 def result_of(step, site, session, runs):

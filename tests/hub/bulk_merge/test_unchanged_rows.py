@@ -4,6 +4,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.hub.bulk_merge import digested_pieces
 from hull_tui.spool import writer
 from tests.driver import Driver, erase, values
+from tests.lakes import only_in_a_file
 
 PEOPLE = [[f"u{n}", f"p{n}@x.example", "free"] for n in range(6)]
 
@@ -115,6 +116,23 @@ def test_an_erasure_leaves_no_digest_and_an_unblock_brings_the_person_back(space
 
     assert load(space, PEOPLE) == {"created": 1, "unchanged": 5}
     assert skips == [5, 5]
+
+
+@only_in_a_file
+def test_no_file_holds_an_erased_persons_digest(space, skips):
+    def is_in_a_file(digest):
+        low = bytes.fromhex(digest.replace("-", ""))[:7:-1]  # as DuckDB stores a UUID's second half
+        return any(low in file.read_bytes() for file in space.workspace.folder.glob("hub.duckdb*"))
+
+    load(space, PEOPLE)
+    digest = stored_digests(space)[0]
+    assert is_in_a_file(digest)
+
+    erase(space, "u0")
+    load(space, PEOPLE)
+
+    assert len(stored_digests(space)) == 5
+    assert not is_in_a_file(digest)
 
 
 def test_a_backup_has_the_digests_of_its_own_time(space, skips, tmp_path):

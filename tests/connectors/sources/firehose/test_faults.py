@@ -45,6 +45,22 @@ def test_a_crash_between_the_hub_s_commit_and_the_journal_s(site, monkeypatch):
     assert site.column("SELECT n FROM users") == [3]
 
 
+def test_items_that_wait_in_the_inbox_of_format_1_are_merged(site):
+    stored = r"""[
+        [1,["u1","Ada@x.example",null,null],["a1",null,null,null],"users",true,
+            [["n","inc","integer","2"],["note","set","text",null],["tags","setIfNull","json","[1.50]"]],null,null,null],
+        [2,[null,null,null,1],null,"users",false,[],null,"k1",null],
+        [4,["u1",null,null,null],null,"users",true,[],
+            ["Paid","e1",null,"2025-05-06T07:08:09Z",null,{"sum":"12"},"{\"ip\":\"x\"}"],null,null]]"""
+    site.send(COUNT)
+    site.journal.inbox.add("site", 1, None, 3, stored)
+    site.drain()
+
+    assert site.rows("SELECT email, n, anonymous_ids FROM users") == [("ada@x.example", 3, ["k1"])]
+    assert site.rows("SELECT event, event_id, properties FROM events") == [("Paid", "e1", {"sum": 12})]
+    assert site.column("SELECT external_id FROM accounts") == ["a1"]
+
+
 def test_several_may_drain_at_once(site, monkeypatch):
     monkeypatch.setattr(inbox_merge, "_MOST_ITEMS", 2)
     for _ in range(8):
