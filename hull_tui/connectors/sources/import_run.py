@@ -114,14 +114,8 @@ class _Merge:
         return self._merge(self._filter.stage_all(), self._job.log)
 
     def _merge(self, staged: Staged, log: Log) -> Outcome:
-        job, source, extract, spool, stored = (
-            self._job,
-            self._source,
-            self._extract,
-            self._extract.spool,
-            self._filter.stored,
-        )
-        name = job.run.connector
+        job, source, extract = self._job, self._source, self._extract
+        name, spool, stored = job.run.connector, extract.spool, self._filter.stored
         if not self._has_reported_faults:  # a faulty row is never skipped
             _report_faults(job, self._session, staged, spool)
             self._has_reported_faults = True

@@ -47,9 +47,8 @@ class RowFilter:
             raise AllRowsNeededError
         spool, most = self._spool, int(self._spool.rows * MOST_PASSING)
         self._first_basis, read = self._basis(), self._cleaner.row_digests(spool)
-        if not (
-            stored := unchanged_rows.stored_digests(self._session, ENTITIES[self._rules.entity], self._first_basis)
-        ):
+        stored = unchanged_rows.stored_digests(self._session, ENTITIES[self._rules.entity], self._first_basis)
+        if not stored:
             raise AllRowsNeededError
         self._session.make_room(0, rows=spool.rows)
         special = self._layout.renamed.values()

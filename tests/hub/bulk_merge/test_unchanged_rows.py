@@ -3,8 +3,8 @@ import pytest
 from hull_tui.cancel import Cancel
 from hull_tui.hub.bulk_merge import digested_pieces
 from hull_tui.spool import writer
+from tests import lakes
 from tests.driver import Driver, erase, values
-from tests.lakes import only_in_a_file
 
 PEOPLE = [[f"u{n}", f"p{n}@x.example", "free"] for n in range(6)]
 
@@ -118,7 +118,7 @@ def test_an_erasure_leaves_no_digest_and_an_unblock_brings_the_person_back(space
     assert skips == [5, 5]
 
 
-@only_in_a_file
+@pytest.mark.skipif(lakes.IS_ON, reason="it reads the hub's file")
 def test_no_file_holds_an_erased_persons_digest(space, skips):
     def is_in_a_file(digest):
         low = bytes.fromhex(digest.replace("-", ""))[:7:-1]  # as DuckDB stores a UUID's second half

@@ -91,10 +91,8 @@ class Wire:
 
     def _take_whole_rows(self, rows: list[Row]) -> int:
         """Add the rows that lie whole in the buffer, and return their size."""
-        connection, parse = (
-            self._connection,
-            parse_binary_rows_from_buffer if self._is_binary else parse_rows_from_buffer,
-        )
+        connection = self._connection
+        parse = parse_binary_rows_from_buffer if self._is_binary else parse_rows_from_buffer
         try:
             block = bytearray(connection._rfile.peek())
         except OSError as error:
