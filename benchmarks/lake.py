@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import tomli_w
@@ -15,6 +16,7 @@ from tests import lakes
 from tests.lake.cluster import dask_cluster
 
 CHANGED = 100
+IDLE_SECONDS = 5
 WITH_WORKERS = "lake with workers"
 DERIVED = {
     "segments": {"paying": {"where": "plan != 'free' AND mrr > 100 AND regexp_matches(company, '[1-5]$')"}},
@@ -27,15 +29,16 @@ def beside_the_file(source, results):
     [(everyone,)] = source.sql("SELECT count(*) FROM people")
     source.sql("CREATE INDEX ON people (updated_at)")  # or the source's scan would pass for the hub's
     with dask_cluster() as cluster:
+        cpu_seconds = _cpu_meter(cluster)
         for size in (everyone // 10, everyone):
             with tempfile.TemporaryDirectory() as name, source.server.new_database() as catalog:
-                _at_size(size, Path(name), source, catalog, cluster, results)
+                _at_size(size, Path(name), source, catalog, cluster.address, cpu_seconds, results)
 
 
-def _at_size(size, folder, source, catalog, cluster, results):
+def _at_size(size, folder, source, catalog, address, cpu_seconds, results):
     query = f"{sample.QUERY} WHERE id <= {size}"
     hubs = {}
-    for storage, scheduler in {"hull": "", "lake": "", WITH_WORKERS: cluster.address}.items():
+    for storage, scheduler in {"hull": "", "lake": "", WITH_WORKERS: address}.items():
         (folder / storage).mkdir()
         connectors = {"people": importer(source, f"{query} AND updated_at >= :last_updated_at")}
         hubs[storage] = Hull(folder / storage, connectors=connectors, workspace={"dask_scheduler": scheduler})
@@ -46,9 +49,9 @@ def _at_size(size, folder, source, catalog, cluster, results):
         job, cpu = f"{size:,} users, {job}", {}
         [wanted] = source.sql(sample.checksum(f"people WHERE id <= {size}"))
         for storage, hull in hubs.items():
-            before = _cpu_seconds(cluster)
+            before = cpu_seconds()
             results.add(job, storage, hull.timed(*arguments))
-            cpu[storage] = [after - each for each, after in zip(before, _cpu_seconds(cluster), strict=True)]
+            cpu[storage] = [max(after - each, 0) for each, after in zip(before, cpu_seconds(), strict=True)]
             expect_same(hull.row(sample.checksum("users")), wanted)
         writer, scheduler, workers = cpu[WITH_WORKERS]
         print(
@@ -75,15 +78,22 @@ def _at_size(size, folder, source, catalog, cluster, results):
     change(size // 100)
     measure("all read, 1% changed", "sync", "people")
 
-    for hull in hubs.values():
-        hull.timed("apply", settings_file(**DERIVED), "-m", "Derive")
+    measure("a new segment and computation", "apply", settings_file(**DERIVED), "-m", "Derive")
     results_of_both = "SELECT count_if(in_segment('paying')) AS members, sum(arr) * 100 AS cents FROM users"
-    measure("a new segment and computation", "query", results_of_both)
     expect_same(hubs[WITH_WORKERS].row(results_of_both), hubs["hull"].row(results_of_both))
     if "workers' share" in subprocess.check_output([*hubs[WITH_WORKERS].command, "logs"], text=True):
         sys.exit("The workers failed, and the writer did their share.")
 
 
-def _cpu_seconds(cluster):
-    """Those of the commands that have ended, of the scheduler, and of the workers."""
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), *cluster.cpu_seconds()
+def _cpu_meter(cluster):
+    """A function for the CPU seconds of ended commands, the scheduler and the workers, less what Dask uses idle."""
+    time.sleep(2)  # for their start
+    before = cluster.cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    idle = [(after - each) / IDLE_SECONDS for each, after in zip(before, cluster.cpu_seconds(), strict=True)]
+
+    def cpu_seconds():
+        of_dask = (used - rate * time.monotonic() for used, rate in zip(cluster.cpu_seconds(), idle, strict=True))
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), *of_dask
+
+    return cpu_seconds

@@ -207,7 +207,7 @@ class Limits(Settings):
     )
     audit_days: int = setting("Audit log (days)", Whole(1, 36500), 365, GENERAL, "How long a team's audit log is kept.")
     dask_scheduler: str = setting(
-        "Dask scheduler", SchedulerAddress(), "", GENERAL, "Its workers share large jobs, such as tls://host:8786."
+        "Dask scheduler", SchedulerAddress(), "", GENERAL, "Such as tls://host:8786. Its workers share large jobs."
     )
 
     def login(self, connector_id: str) -> Login:

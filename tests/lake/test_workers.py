@@ -13,7 +13,7 @@ import pytest
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources import row_filter
-from hull_tui.errors import CancelledError
+from hull_tui.errors import CancelledError, HullError
 from hull_tui.hub.derived import touched
 from hull_tui.hub.workers import pool
 from hull_tui.hub.workers.lake_parts import Query, workers_of
@@ -209,6 +209,15 @@ def test_no_password_and_no_erased_person_is_left_anywhere(space, site, s3, clus
         assert not workers_of(session).fill(session, "none", [Query(partial(select, "SELECT 1"))], "", 1)
     [warning] = [each for each in space.warnings() if "workers" in each]
     assert ("password authentication failed" in warning, PASSWORD in warning) == (True, False)
+
+
+def test_a_worker_names_the_variable_that_it_lacks(monkeypatch):
+    from hull_tui.hub.workers.task import _secret_in
+
+    monkeypatch.delenv("HULL_LAKE_PASSWORD", raising=False)
+    assert _secret_in("HULL_LAKE_PASSWORD", is_needed=False) == ""
+    with pytest.raises(HullError, match="has no HULL_LAKE_PASSWORD"):
+        _secret_in("HULL_LAKE_PASSWORD", is_needed=True)
 
 
 def test_a_worker_is_confined_even_without_the_writers_check(space, site, cluster, tmp_path):

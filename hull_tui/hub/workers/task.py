@@ -10,7 +10,7 @@ from distributed import get_worker
 from distributed.diskutils import WorkSpace
 
 from hull_tui.cancel import Cancel
-from hull_tui.errors import QueryError, explained
+from hull_tui.errors import HullError, QueryError, explained
 from hull_tui.hub.storage.lake.address import Credentials, LakeAddress
 from hull_tui.hub.storage.lake.connection import attached, lake_session
 from hull_tui.hub.store.session import Session, connect, session_on
@@ -73,9 +73,16 @@ def _session(folder: Path, lake: LakeAddress | None) -> Iterator[Session]:
         with connect(None, folder) as connection, session_on(connection, cancel) as session:
             yield session
         return
-    credentials = Credentials(os.environ.get(PASSWORD_VARIABLE, ""), os.environ.get(S3_SECRET_VARIABLE, ""))
+    password = _secret_in(PASSWORD_VARIABLE, is_needed=bool(lake.password_env or lake.password_in_keyring))
+    credentials = Credentials(password, _secret_in(S3_SECRET_VARIABLE, is_needed=lake.is_on_s3))
     with (
         attached(lake, credentials, folder / "spill", [folder]) as connection,
         lake_session(connection, lake, credentials, cancel) as session,
     ):
         yield session
+
+
+def _secret_in(variable: str, is_needed: bool) -> str:
+    if is_needed and variable not in os.environ:
+        raise HullError(f"Its environment has no {variable}.")
+    return os.environ.get(variable, "")
