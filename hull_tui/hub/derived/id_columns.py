@@ -36,7 +36,7 @@ class Table:
 @dataclass
 class Scope:
     outer: "Scope | None"
-    aliases: set[str]  # of the select list, which can hide columns
+    aliases: set[str]  # of the select list and of subqueries, which can hide columns and tables
     tables: list[Table] = field(default_factory=list)
 
     def id_in(self, node: Node) -> Id | None:

@@ -86,6 +86,8 @@ class _Proof:
             item, kind, before = join["right"], join["join_type"], replace(scope, tables=[*scope.tables])
             table = self._table(item, entity, ctes, kind == "LEFT")
             scope.tables.append(table)
+            # A struct column named like an outer table would hide it.
+            scope.aliases |= _column_aliases(item, ctes) - {table.alias, *table.columns}
             on = replace(scope, tables=[*scope.tables])
             self._expression(join["condition"], entity, ctes, on, is_test=True)
             pairs = [(on.id_in(one), on.id_in(other)) for one, other in _equalities(join["condition"])]
@@ -180,6 +182,18 @@ class _Proof:
         found = next((id_ for _, id_ in self._by(wanted.entity, node["subquery"]["node"], entity, ctes)), None)
         # With a NULL on either side, others' rows decide between false and NULL.
         return found is not None and (is_test or not (wanted.may_be_null or found.may_be_null))
+
+
+def _column_aliases(item: Node, ctes: _Ctes) -> set[str]:
+    """The names that a table of a FROM clause may give its columns, itself or through the CTEs that it reads."""
+    found: set[str] = set()
+    for node in nodes_of(item):
+        found.update(each.lower() for each in node.get("column_name_alias", ()))
+        if "class" in node:
+            found.add(node.get("alias", "").lower())
+        if cte := ctes.get(node.get("table_name", "").lower()):
+            found |= _column_aliases(*cte)
+    return found - {""}
 
 
 def _equalities(test: Node | None) -> Iterator[tuple[Node, Node]]:

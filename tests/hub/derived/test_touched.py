@@ -56,6 +56,8 @@ LOCAL = [
     ("accounts", "SELECT hull_account_id AS hull_id, count(*) FILTER (in_segment('s1')) AS v FROM users GROUP BY 1"),
 ]
 NOT_LOCAL = [
+    ("users", "EXISTS (FROM events, unnest([{'hull_id': 1}]) t(users) WHERE events.hull_user_id = users.hull_id)"),
+    ("users", "EXISTS (FROM events, (SELECT {'hull_id': 1} AS users) t WHERE events.hull_user_id = users.hull_id)"),
     ("users", "n > (SELECT avg(n) FROM users)"),
     ("users", "EXISTS (SELECT 1 FROM events WHERE hull_user_id = hull_id)"),
     ("users", f"EXISTS (SELECT 1 {OWN} OR event = 'Paid')"),
