@@ -17,7 +17,8 @@ from tests.connectors.sources.firehose.sender import SECRET, item, track, traits
 from tests.connectors.sources.firehose.site import Site
 from tests.driver import Driver, values
 
-SEEDS = range(*map(int, os.environ.get("HULL_TEST_SEEDS", "2").split()))
+# With 7, three systems write the same attributes and link to accounts. Many seeds have neither.
+SEEDS = range(*map(int, wanted.split())) if (wanted := os.environ.get("HULL_TEST_SEEDS")) else [1, 7]
 # Each town has identifiers of its own, so that one step tries many cases. # stands for its number.
 TOWNS, PEOPLE = 40, 5
 CHOICES = {
