@@ -36,6 +36,7 @@ Remedy = Literal[
     "send_everything",
     "serve",
     "sync",  # name
+    "upload_again",  # name
 ]
 
 

@@ -4,11 +4,15 @@ import asyncio
 import os
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from hull_tui.api import demo
+from hull_tui.api import Cancel, NotAllowedError, demo
 from hull_tui.api.backend import LocalBackend
+from hull_tui.api.remote import connect
+from hull_tui.api.service import served
+from hull_tui.api.values import Role, Segment
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.app import HullApp
 from hull_tui.tui.theme import DARK
@@ -48,6 +52,7 @@ SCREENS = {
     "sql": (WIDE, [("5", "Ask about"), (keys_for(QUESTION), "DESC"), ("ctrl+j", "█")]),
     "attributes": (WIDE, [("f9 2 t", "newsletter"), ("j j j j j j j j", "business")]),
 }
+AUDIT = ((120, 24), [("A", "members.add")])
 
 
 def shown(app: HullApp) -> str:
@@ -76,6 +81,22 @@ async def shoot(workspace: Workspace, name: str, size: tuple[int, int], steps: l
             await pilot.pause(0.5)
 
 
+def work_as_a_team(workspace: Workspace) -> None:
+    """Leave a few entries in the audit log."""
+    roles: dict[str, Role] = {"maya": "admin", "ana": "analyst", "olu": "operator"}
+    tokens = [workspace.members.add(name, role) for name, role in roles.items()]
+    with served(workspace, "127.0.0.1", 0, None) as url:
+        admin, analyst, operator = connections = [connect(url, token) for token in tokens]
+        analyst.settings.apply({"team_plan": Segment(where="plan = 'team'")}, "Add the team plan")
+        operator.sync("customers", Cancel())
+        with suppress(NotAllowedError):
+            operator.settings.remove("customers")
+        admin.members.set_role("olu", "analyst")
+        list(analyst.queries.run("SELECT name, plan FROM users WHERE city = 'Paris'", Cancel()))
+        for each in connections:
+            each.close()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"HULL_AUTHOR": "ada", "XDG_DATA_HOME": folder}
@@ -88,6 +109,8 @@ def main() -> None:
         workspace.settings.save("customers", edited, "Add orders and spending", why, base=saved.number)
         for name, (size, steps) in SCREENS.items():
             asyncio.run(shoot(workspace, name, size, steps))
+        work_as_a_team(workspace)
+        asyncio.run(shoot(workspace, "audit", *AUDIT))
         workspace.close()
 
 

@@ -10,12 +10,13 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hull_tui.api.folder import DEMO_MARK, UPLOADS
 from hull_tui.api.operations import operation
+from hull_tui.connectors.health import Connector
 from hull_tui.connectors.sources.source import Source
 from hull_tui.errors import IF_FULL, HullError, UsageError
 from hull_tui.journal import Journal
@@ -157,6 +158,19 @@ def delete_all(workspace: Path, journal: Journal, dry: bool) -> list[Message]:
         shutil.rmtree(workspace / UPLOADS)
     text = "The file uploaded for {} may hold them, so it is deleted too. Upload it again to run that connector."
     return [Message("upload_deleted", text.format(name), facts={"name": name}) for name in names]
+
+
+def with_advice(workspace: Path, connector: Connector) -> Connector:
+    """Say so if it reads an upload, which does not follow the member's own file, and may have been deleted."""
+    if not (folder := _upload_of(workspace, str(flatten(connector.settings).get("path", "")))):
+        return connector
+    name = {"name": connector.name}
+    if folder.exists():
+        note = Message("upload_read", "It reads an uploaded copy, not the file as it is now.", "upload_again", name)
+        return replace(connector, messages=[*connector.messages, note])
+    note = Message("upload_gone", "Its uploaded file is gone, as after an erasure or a restore.", "upload_again", name)
+    status = "warning" if connector.status == "ok" else connector.status
+    return replace(connector, status=status, messages=[note, *connector.messages])
 
 
 def _in_use(workspace: Path, journal: Journal) -> dict[str, Path]:

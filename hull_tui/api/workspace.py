@@ -28,7 +28,7 @@ from hull_tui.api.repairs import Repairs
 from hull_tui.api.scheduler import Scheduler
 from hull_tui.api.segments import Segments
 from hull_tui.api.sources import Sources
-from hull_tui.api.uploads import Uploads
+from hull_tui.api.uploads import Uploads, with_advice
 from hull_tui.cancel import Cancel
 from hull_tui.connectors import registry, undo
 from hull_tui.connectors.health import Connector, examine
@@ -238,7 +238,8 @@ class Workspace:
     def _examine(self, only: str | None) -> list[Connector]:
         self._runner.mend()
         found = self._journal.revisions.newest_of(ConnectorSettings)
-        return [examine(self._journal, *each, self._hub) for each in found if only in (None, each[0].name)]
+        wanted = [each for each in found if only in (None, each[0].name)]
+        return [with_advice(self.folder, examine(self._journal, *each, self._hub)) for each in wanted]
 
     def _sync_if_due(self, name: str, cancel: Cancel, on_progress: OnProgress = ignore) -> Run | None:
         connector = self.connector(name)

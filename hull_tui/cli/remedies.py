@@ -37,6 +37,7 @@ COMMANDS: dict[Remedy, str] = {
     "send_everything": "If rows were deleted by hand, a sync with --everything brings them back.",
     "serve": "`hull serve` listens for items, and merges them.",
     "sync": "Run `hull sync {name}`.",
+    "upload_again": "`hull import FILE --name {name}` uploads it again.",
 }
 
 

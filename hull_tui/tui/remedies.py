@@ -39,6 +39,7 @@ KEYS: dict[Remedy, str] = {
     "send_everything": "If rows were deleted by hand, Send everything (`ctrl+r`, then `e`) brings them back.",
     "serve": "`hull serve` listens for items, and merges them.",
     "sync": "Press `ctrl+r` on it in Connectors.",
+    "upload_again": "To upload it again, pick it in Settings (`s`).",
 }
 _ASK_PLACEHOLDER = "If it stands for nobody, an admin can add it to the workspace's placeholders."
 # The role that a remedy's keys need, and what a lower one reads instead.
@@ -60,6 +61,7 @@ WITHOUT_KEYS: dict[Remedy, tuple[Role, str]] = {
     "retry_segment": ("analyst", "An analyst can try it again."),
     "send_everything": ("operator", "If rows were deleted by hand, an operator can send everything again."),
     "sync": ("operator", "An operator can run it."),
+    "upload_again": ("analyst", "An analyst can upload it again."),
 }
 
 

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -74,3 +75,13 @@ def test_pieces_must_fit_and_an_upload_is_its_senders(team):
         mine.finish(UPLOAD)
     mine.put(UPLOAD, 0, 1, b"234")
     assert (Path(mine.finish(UPLOAD)).read_text(), theirs.find(UPLOAD)) == ("1234", "")
+
+
+def test_a_connector_says_that_it_reads_an_upload_and_when_that_is_gone(laptop, tmp_path):
+    (file := tmp_path / "leads.csv").write_text("external_id\n1\n")
+    workspace = laptop.workspace
+    name, settings = workspace.files.connector_for(laptop.file_to_import(str(file), Cancel()), "", {})
+    workspace.files.run(name, settings, Cancel(), False)
+    assert (workspace.connector(name).status, workspace.connector(name).messages[-1].code) == ("ok", "upload_read")
+    shutil.rmtree(Path(settings.path).parents[1])
+    assert (workspace.connector(name).status, workspace.connector(name).messages[0].code) == ("warning", "upload_gone")

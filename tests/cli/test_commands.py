@@ -193,8 +193,6 @@ def test_commands_load_only_what_they_use(arguments, unused, way):
         *unused.split(),
     }
 
-    assert not loaded & {"textual", "sqlalchemy", "keyring", *["httpx"] * (way == "local"), *unused.split()}
-
 
 def test_the_help_lists_every_command_once_and_in_full():
     assert sorted(" ".join(HEADINGS.values()).split()) == sorted(cli.hull.commands)

@@ -112,6 +112,9 @@ class RunDialog(Dialog[bool]):
         if not self._connector.active:
             keys = " `esc`, then `a` activates it." * may(self, Configuration.set_active, self._connector.settings)
             yield Static(hint(f"▲ It is inactive, so only dry runs work.{keys}", WARN))
+        for message in self._connector.messages:
+            if message.remedy == "upload_again":
+                yield Static(block(f"▲ {message.text}", WARN))
         yield from (self._note, self._choices)
 
     def on_mount(self) -> None:

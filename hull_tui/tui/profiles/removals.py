@@ -98,9 +98,7 @@ def _remove(
 
 
 def _destinations(erasure: Erasure) -> list[Text]:
-    return _listed(
-        "Destinations", [*map(advice, erasure.destinations)] or [block("Nothing has been delivered anywhere.")]
-    )
+    return _listed("Elsewhere", [*map(advice, erasure.destinations)] or [block("Nothing has been delivered anywhere.")])
 
 
 def _listed(title: str, lines: list[Text]) -> list[Text]:
