@@ -37,7 +37,7 @@ def open_backend(folder: Path | None = None) -> Backend:
 
 def chosen_server() -> str:
     """The server that is used unless a folder is given. Empty for a workspace on this machine."""
-    if url := _variable("HULL_SERVER"):
+    if url := server_in_environment():
         return url
     if _variable("HULL_WORKSPACE"):
         return ""
@@ -53,9 +53,13 @@ def server_url(typed: str) -> str:
     return checked_url(typed)
 
 
+def server_in_environment() -> str:
+    return _variable("HULL_SERVER")
+
+
 def token_in_environment(url: str) -> str:
     """HULL_TOKEN, unless HULL_SERVER says that it is another server's."""
-    return _variable("HULL_TOKEN") if server_url(_variable("HULL_SERVER") or url) == url else ""
+    return _variable("HULL_TOKEN") if server_url(server_in_environment() or url) == url else ""
 
 
 def log_in(url: str, token: str) -> tuple[Backend, Member]:
@@ -79,7 +83,7 @@ def save_connection(url: str, token: str, cancel: Cancel) -> str:
         secrets.forget(_login(before), cancel)
     _file().parent.mkdir(parents=True, exist_ok=True)
     _file().write_text(f"{url}\n", "utf-8")
-    if other := _variable("HULL_SERVER"):
+    if other := server_in_environment():
         return "" if server_url(other) == url else f"HULL_SERVER is set, so hull uses {other} until you unset it."
     folder = _variable("HULL_WORKSPACE")
     return folder and f"HULL_WORKSPACE is set, so hull uses {folder} and not the server until you unset it."

@@ -7,6 +7,7 @@ member and the path that they typed, so a newer version of a file finds the conn
 import hashlib
 import json
 import os
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -132,6 +133,11 @@ def check_limits(files: list[UploadedFile]) -> None:
         is_plain = file.name.strip(".") and file.name.isprintable() and not set(file.name) & set("/\\")
         if not is_plain or len(file.name.encode()) > _LONGEST_NAME or file.size < 0:
             raise UsageError(f"A file cannot be uploaded as {file.name[:80]!r}.", "Give it a plain name.")
+
+
+def is_upload(path: str) -> bool:
+    """Whether the path is an upload's, in any workspace. Its folder is then not on the member's machine."""
+    return re.search(rf"/{UPLOADS}(/[0-9a-f]{{16}}){{2}}/", path) is not None
 
 
 def source_of(workspace: Path, path: str) -> str:

@@ -36,10 +36,12 @@ def connect(url: str | None, stdin: bool) -> None:
 @click.command()
 def disconnect() -> None:
     """Forget the server and its token, and work alone again."""
-    from hull_tui.api.chosen_backend import forget_connection
+    from hull_tui.api.chosen_backend import forget_connection, server_in_environment
 
     url = cancellable(forget_connection)
     say(f"Disconnected from {url}." if url else "No connection is saved.")
+    if other := server_in_environment():
+        say(f"Warning: HULL_SERVER is set, so hull uses {other} until you unset it.")
 
 
 def _ask(url: str) -> str:

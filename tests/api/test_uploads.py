@@ -8,7 +8,7 @@ import pytest
 
 from hull_tui.api import server_backend, uploads
 from hull_tui.api.server_backend import ServerBackend
-from hull_tui.api.uploads import Upload, UploadedFile
+from hull_tui.api.uploads import Upload, UploadedFile, is_upload
 from hull_tui.cancel import Cancel
 from hull_tui.errors import CancelledError, HullError, UsageError
 
@@ -83,5 +83,6 @@ def test_a_connector_says_that_it_reads_an_upload_and_when_that_is_gone(laptop, 
     name, settings = workspace.files.connector_for(laptop.file_to_import(str(file), Cancel()), "", {})
     workspace.files.run(name, settings, Cancel(), False)
     assert (workspace.connector(name).status, workspace.connector(name).messages[-1].code) == ("ok", "upload_read")
+    assert (is_upload(settings.path), is_upload(str(file))) == (True, False)
     shutil.rmtree(Path(settings.path).parents[1])
     assert (workspace.connector(name).status, workspace.connector(name).messages[0].code) == ("warning", "upload_gone")

@@ -39,8 +39,9 @@ def test_a_saved_connection_counts_last_and_its_token_goes_nowhere_else(space, t
         assert "no token for" in hull("status", status=4).stderr
         patch.setenv("HULL_TOKEN", token)
         assert "--stdin" in hull("connect", url, status=2).stderr
+        assert "HULL_SERVER is set" in hull("disconnect").stderr
 
-    hull("disconnect")
+    assert "No connection is saved" in hull("disconnect").stderr
     assert (names(), files_holding(token, tmp_path)) == ([], [])
 
 

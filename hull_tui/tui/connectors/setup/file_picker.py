@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from hull_tui.api import HullError
+from hull_tui.api.uploads import is_upload
 from hull_tui.tui.state.jobs import Job
 from hull_tui.tui.text import cell, problem
 from hull_tui.tui.theme import ACCENT
@@ -26,7 +27,8 @@ class FilePicker(Choose):
 
     def on_mount(self) -> None:
         self._list.add_class("frame")
-        self._open(Path(os.path.expanduser(self._near)).parent if self._near else Path.cwd())  # noqa: PTH111
+        near = Path(os.path.expanduser(self._near))  # noqa: PTH111
+        self._open(near.parent if self._near and not is_upload(self._near) else Path.cwd())
 
     def choose(self, key: str | None) -> None:
         if key and key.endswith(os.sep):
