@@ -15,6 +15,7 @@ from hull_tui.api.service import served
 from hull_tui.api.values import Role, Segment
 from hull_tui.api.workspace import Workspace
 from hull_tui.tui.app import HullApp
+from hull_tui.tui.query import tab
 from hull_tui.tui.theme import DARK
 
 HERE = Path(__file__).parent
@@ -100,6 +101,7 @@ def work_as_a_team(workspace: Workspace) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"HULL_AUTHOR": "ada", "XDG_DATA_HOME": folder}
+        tab.PAUSE_SECONDS = 60  # on a slow machine, half a typed name would be previewed
         workspace = demo.build(Path(folder) / "demo")
         os.environ["HULL_AUTHOR"] = "grace"
         saved = workspace.settings.newest("customers")

@@ -14,6 +14,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.registry import parse_connector
 from hull_tui.tui.app import HullApp
 from hull_tui.tui.state import scheduler
+from hull_tui.tui.widgets.bars import UploadBar
 from tests.driver import files_holding
 from tests.slow_link import slow_link
 from tests.team import team_of
@@ -155,11 +156,15 @@ async def test_an_upload_shows_its_progress(team, tmp_path, monkeypatch):
         state, seen = user.app.main.state, threading.Event()
         put = state.backend.workspace.uploads.put
         monkeypatch.setattr(
-            state.backend.workspace.uploads, "put", lambda *piece: (piece[2] and seen.wait(30), put(*piece))
+            state.backend.workspace.uploads, "put", lambda *piece: (piece[2] and seen.wait(120), put(*piece))
         )
         state.edit("a_file").set("path", str(newer))
-        await user.press("ctrl+s", "x", "enter")
-        await user.until(lambda: user.screen.count("50% of 2.0 kB") == 2, "it in the header and the dialog")
+        await user.press("e")
+        await user.sees("50% of 2.0 kB")
+        await user.press("ctrl+s")
+        await user.sees("enter save")
+        await user.press("x", "enter")
+        await user.until(lambda: user.app.screen.query_one(UploadBar).display, "it in the dialog too")
         seen.set()
         await user.sees("Saved revision 2")
         await user.sees_no("Uploading")
