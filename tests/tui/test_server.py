@@ -14,7 +14,6 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.registry import parse_connector
 from hull_tui.tui.app import HullApp
 from hull_tui.tui.state import scheduler
-from hull_tui.tui.widgets.bars import UploadBar
 from tests.driver import files_holding
 from tests.slow_link import slow_link
 from tests.team import team_of
@@ -152,19 +151,20 @@ async def test_an_upload_shows_its_progress(team, tmp_path, monkeypatch):
     team.workspace.settings.apply({"a_file": parse_connector({"kind": "file_importer", "path": str(file)})}, "Add")
     (newer := tmp_path / "newer.csv").write_text("external_id\n" + "700\n" * 497)
     monkeypatch.setattr(server_backend, "PIECE_BYTES", 1000)
+    send, seen = ServerBackend._send, threading.Event()
+
+    def send_half_until_seen(backend, upload, files, cancel, on_progress):
+        send(backend, upload, files, cancel, lambda progress: (on_progress(progress), progress.rows and seen.wait(120)))
+
+    monkeypatch.setattr(ServerBackend, "_send", send_half_until_seen)
     async with using(team.connect("analyst")) as user:
-        state, seen = user.app.main.state, threading.Event()
-        put = state.backend.workspace.uploads.put
-        monkeypatch.setattr(
-            state.backend.workspace.uploads, "put", lambda *piece: (piece[2] and seen.wait(120), put(*piece))
-        )
-        state.edit("a_file").set("path", str(newer))
+        user.app.main.state.edit("a_file").set("path", str(newer))
         await user.press("e")
         await user.sees("50% of 2.0 kB")
         await user.press("ctrl+s")
         await user.sees("enter save")
         await user.press("x", "enter")
-        await user.until(lambda: user.app.screen.query_one(UploadBar).display, "it in the dialog too")
+        await user.until(lambda: user.screen.count("50% of 2.0 kB") == 2, "it in the dialog too")
         seen.set()
         await user.sees("Saved revision 2")
         await user.sees_no("Uploading")
