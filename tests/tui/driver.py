@@ -31,9 +31,16 @@ class User:
 
     async def press(self, *keys):
         for key in keys:
+            await self._catch_up()
             # Pilot's own press waits for the processor to idle, which on a busy machine takes long.
             self.app.post_message(events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None))
             await self._settle()
+
+    async def _catch_up(self):
+        """A save's toast shows before the lists are read again, and no person is quick enough to act in between."""
+        deadline = time.monotonic() + 1  # a test may have stalled the server
+        while self.app.main and self.app.main.state._reading.running and time.monotonic() < deadline:
+            await asyncio.sleep(0.002)
 
     async def _settle(self):
         """Until a key has bubbled all the way up, the next one could overtake it."""

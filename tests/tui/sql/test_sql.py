@@ -130,7 +130,7 @@ async def test_a_query_becomes_a_segment_a_computation_and_an_exporter_that_runs
         await user.paste("ada.jsonl" if way == "local" else str(tmp_path / "ada.jsonl"))  # a server's path is in full
         await finish(user, "export")
         await user.press("escape", "1")
-        await user.sees("export")
+        await user.sees("file · never run")
         await user.press("k", "e")
         await user.sees("ADA", "Ready to export", "accounts")
         await user.press("ctrl+r")
