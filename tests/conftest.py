@@ -1,3 +1,4 @@
+import os
 import time
 from contextlib import nullcontext
 
@@ -11,6 +12,7 @@ from tests.driver import Driver
 
 
 def pytest_configure(config):
+    os.environ[EXTENSIONS_VARIABLE] = str(lakes.EXTENSIONS)  # so that DuckDB downloads none, in a fixture of any scope
     config.addinivalue_line("markers", "one_way(way, reason): a front's test that runs only locally, or only served")
 
 
@@ -22,7 +24,6 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.delenv("HULL_SERVER", raising=False)
     monkeypatch.delenv("HULL_TOKEN", raising=False)
-    monkeypatch.setenv(EXTENSIONS_VARIABLE, str(lakes.EXTENSIONS))  # so that DuckDB downloads none
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     time.tzset()
 
