@@ -75,7 +75,7 @@ class Lake:
         lake, database, given = _understood(_checked(choice), password, s3_secret, self._hub.folder.path)
         credentials = lake.credentials(cancel, given)
         check_connection(database, credentials.password or None, cancel)
-        if is_renewal := self._hub.folder.lake_file.exists():
+        if is_renewal := self._hub.is_in_lake:
             lake = moves.checked_new_address(self._hub, lake, credentials, cancel)
         for login, secret in ((lake.catalog_login, given.password), (lake.s3_login, given.s3_secret)):
             if secret:

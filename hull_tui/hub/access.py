@@ -46,9 +46,13 @@ class Hub:
         self.is_merging = False  # a run in this process is writing, after it made segments and computations current
 
     @property
+    def is_in_lake(self) -> bool:
+        return self.folder.lake_file.exists()
+
+    @property
     def storage(self) -> Storage:
         """The one in use now. Another process may move the hub at any time."""
-        if not self.folder.lake_file.exists() and not self._lake:
+        if not self.is_in_lake and not self._lake:
             return self.file
         from hull_tui.hub.storage.lake.address import LakeAddress
         from hull_tui.hub.storage.lake.storage import LakeStorage

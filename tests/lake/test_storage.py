@@ -12,7 +12,7 @@ from hull_tui.hub.store.commits import Commit, Origin, Outcome
 from tests import lakes, servers
 from tests.connectors.sources.firehose import sender
 from tests.connectors.sources.firehose.site import Site as FirehoseSite
-from tests.driver import hull, values
+from tests.driver import erase, hull, values
 from tests.lake.conftest import Site, in_bucket
 
 
@@ -84,8 +84,14 @@ def test_no_text_misleads_a_query(space, site):
     space.load("users", values("external_id note", ["u3", "pear"]))
     for note, found in {"apple": "u1", "{SNAPSHOT_ID}": "u2", "pear": "u3"}.items():
         assert space.column(f"SELECT external_id FROM users WHERE note = '{note}'") == [found]
-    run = space.attempt("users", values("external_id note", ["u4", "{DATA_PATH}"]))
-    assert (run.status, "placeholders" in run.error) == ("failed", True)
+
+
+def test_an_import_rejects_rows_that_the_lake_cannot_store(space, site):
+    site.take(space)
+    rows = [["u1", "a"], ["u2", "m {DATA_PATH}"], ["u3", "z {data}"], ["{METADATA_PATH}", "b"]]
+    assert space.load("users", values("external_id note", *rows)) == {"created": 2, "rejected": 2}
+    assert "note holds one of DuckLake's placeholders" in space.workspace.activity.rejects(1)[0].reason
+    assert erase(space, "u3").traces is None
 
 
 def test_the_firehose_passes_over_an_item_that_the_lake_cannot_store(space, site, monkeypatch):

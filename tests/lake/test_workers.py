@@ -15,11 +15,13 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources import row_filter
 from hull_tui.errors import CancelledError, HullError
 from hull_tui.hub.derived import touched
-from hull_tui.hub.workers import pool
+from hull_tui.hub.storage.lake import storage
+from hull_tui.hub.workers import lake_files, pool
 from hull_tui.hub.workers.lake_parts import Query, workers_of
 from hull_tui.hub.workers.part import Part, versions
 from hull_tui.journal.logs import LogFilter
 from hull_tui.settings.model import Computation, Limits, Segment
+from hull_tui.spool import writer
 from tests import lakes, servers
 from tests.driver import Driver, erase, files_holding, values, wait_until
 from tests.lake.cluster import dask_cluster
@@ -65,6 +67,13 @@ WHOLE = {
     "ranked": Computation(query="SELECT hull_id, rank() OVER (ORDER BY seats) AS place FROM users"),
     "peers": Computation(query="SELECT hull_id, count(*) OVER (PARTITION BY hull_account_id) AS peers FROM users"),
 }
+EVERY_TYPE = """
+SELECT CASE WHEN i % 10 != 3 THEN 'u' || i % 110 END AS external_id, 'p' || i % 110 || '@x.example' AS email,
+       'device' || i AS anonymous_id, 'zz-' || i || ' é' AS note, i * 1.001 AS price, i * 10000000000 AS large,
+       (ARRAY['-1e-300', '0', 'NaN', 'Infinity', '0.1'])[i % 5 + 1]::float8 AS ratio, nullif(i % 3, 2) = 0 AS flag,
+       DATE '2024-02-28' + i AS day, TIMESTAMPTZ '2024-03-31 00:59:59.123456+00' + i * INTERVAL '1 hour' AS seen,
+       json_build_object('n', i, 'tags', ARRAY['a', NULL]) AS extra, NULL::text AS nothing {}
+FROM generate_series({}) i"""
 REFUSED = {"coded": Segment(where="code::INTEGER > 100")}
 
 
@@ -149,10 +158,10 @@ def test_two_dirty_systems_give_what_they_give_without_workers(space, site, clus
         assert sync("users").counts["rejected"] == 3
         space.source("UPDATE people SET seats = seats + 1 WHERE i % 10 = 3; DELETE FROM people WHERE i = 8")
         counts = sync("users").counts
-        assert (counts["updated"], counts["missing"], done_parts) == (30, 1, [1, 2])
+        assert (counts["updated"], counts["missing"], done_parts) == (30, 1, [1, 1, 2])
         sync("events")
         assert sync("crm").counts["updated"] > 30
-        assert done_parts == [1, 2, 1, 1]
+        assert done_parts == [1, 1, 2, 1, 1, 1, 1]
 
         done_parts.clear()
         for each in (space, local):
@@ -166,6 +175,46 @@ def test_two_dirty_systems_give_what_they_give_without_workers(space, site, clus
         assert_same()
         assert space.warnings() == local.warnings()
     assert phases >= {f"{each} on workers" for each in ("Cleaning", "Finding changed rows", "Evaluating spent")}
+
+
+def test_files_that_workers_wrote_are_like_the_writers_own(pg_space, any_site, cluster, tmp_path, monkeypatch):
+    for module, name in [(writer, "PIECE_BYTES"), (lake_files, "PART_BYTES"), (storage, "UPKEEP_SNAPSHOTS")]:
+        monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(writer, "PIECE_ROWS", 50)
+    (tmp_path / "local").mkdir()
+    space, local, added, add = pg_space, Driver(tmp_path / "local", pg_space.database), [], lake_files.LakeFiles._add
+    monkeypatch.setattr(lake_files.LakeFiles, "_add", lambda *call: added.append((call[2], len(call[3]))) or add(*call))
+    any_site.take(space)
+    use(space, cluster.address)
+
+    def on_both(step):
+        results = [step(each) for each in (space, local)]
+        for view in ("users", "accounts", "events"):
+            query = f"SELECT COLUMNS(lambda name: NOT ends_with(name, '_at'))::VARCHAR FROM {view} ORDER BY hull_id"
+            assert space.rows(query) == local.rows(query)
+        return results
+
+    def load(entity, more, span, name=None):
+        runs = on_both(lambda each: each.attempt(entity, EVERY_TYPE.format(more, span), name))
+        assert [(run.status, run.counts) for run in runs] == [("ok", runs[1].counts)] * 2, runs[0].error
+        return runs[0]
+
+    with closing(local.workspace):
+        load("users", ", 'a' || i % 7 AS account_id", "1, 120")
+        load("events", ", 'Paid' AS event, '2024-01-01' AS timestamp, i % 115 AS event_id", "1, 230")
+        assert [(table, parts > 1) for table, parts in added] == [("store.users_0", True), ("store.events", True)]
+
+        on_both(lambda each: erase(each, "u7"))
+        assert any_site.files_holding("zz-117 ") + any_site.files_holding("p7@") == []
+
+        # Stored, erased and new people in one run, which also adds a column and widens another.
+        later = EVERY_TYPE.format(", i AS more", "100, 320").replace("% 110", "% 310").replace("* 1.001", "/ 8.0")
+        run, _ = on_both(lambda each: each.attempt("users", later, "later"))
+        assert (run.counts["blocked"], run.counts["updated"] > 0, added[-1][0]) == (1, True, "store.users_0")
+        assert len(added) == 3
+        on_both(lambda each: each.workspace.undo(run.id, Cancel()))
+        on_both(lambda each: each.workspace.removals.drop_attribute("users", "note", Cancel()))
+        assert space.warnings() == local.warnings()
 
 
 def test_all_parts_have_one_time_and_other_clocks_are_not_split(space, site, cluster, done_parts):
@@ -195,7 +244,7 @@ def test_no_password_and_no_erased_person_is_left_anywhere(space, site, s3, clus
     space.compute("loud", "SELECT hull_id, upper(email) AS loud, email AS quiet FROM users")
     space.segment("numeric", "email::INTEGER > 1")  # its error quotes an email
     assert space.column("SELECT quiet FROM users ORDER BY 1") == ["bo@example.com", "zelda@example.com"]
-    assert [bool(each) for each in done_parts] == [True, True, False]
+    assert [bool(each) for each in done_parts] == [True, True, True, False]
     erase(space, "u1")
     wait_until(lambda: not in_scratch(cluster))
     assert site.files_holding("zelda") == []

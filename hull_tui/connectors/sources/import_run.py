@@ -16,12 +16,14 @@ from hull_tui.connectors.sources.row_filter import RowFilter
 from hull_tui.connectors.sources.source import Bookmark, Extract, ReadRequest, Source
 from hull_tui.connectors.sources.unselected_attributes import with_unselected
 from hull_tui.errors import HeldError
+from hull_tui.hub.access import Hub
 from hull_tui.hub.bulk_merge.clean_pieces import ImportRules
 from hull_tui.hub.bulk_merge.columns import check_columns, clean_name
 from hull_tui.hub.bulk_merge.merge import load
 from hull_tui.hub.bulk_merge.missing_profiles import Coverage
 from hull_tui.hub.bulk_merge.staged_rows import Staged, latest, rejected_rows
 from hull_tui.hub.bulk_merge.unchanged_rows import AllRowsNeededError
+from hull_tui.hub.bulk_merge.worker_parts import insert_on_workers
 from hull_tui.hub.store.attributes import Log
 from hull_tui.hub.store.commits import Commit, Outcome
 from hull_tui.hub.store.schema import ENTITIES
@@ -38,14 +40,14 @@ _NO_EVENT_ID = Message(
 )
 
 
-def rules_of(source: Source, journal: Journal) -> ImportRules:
+def rules_of(source: Source, journal: Journal, hub: Hub) -> ImportRules:
     extra = journal.revisions.limits().extra_placeholders
-    return ImportRules(source.entity, source.overwrite, source.id_prefix, source.zone, extra)
+    return ImportRules(source.entity, source.overwrite, source.id_prefix, source.zone, extra, hub.is_in_lake)
 
 
 def run_import(job: Job, source: Source) -> Outcome:
     name, journal = job.run.connector, job.journal
-    last, rules = journal.runs.bookmark(name), rules_of(source, journal)
+    last, rules = journal.runs.bookmark(name), rules_of(source, journal, job.hub)
     if job.scheduled and last.get("revision") == job.run.revision and (skipped := source.unchanged_files(last)):
         job.log("info", "Nothing is read, as no file has changed since the last successful run.")
         before = next((run.report for run in journal.runs.own(name, RECENT_RUNS, False) if run.status == "ok"), {})
@@ -122,8 +124,11 @@ class _Merge:
         kept = self._bookmark(staged)
         removes, skipped = source.missing_rows == "remove", stored.count_skipped() if stored else 0
         coverage = Coverage(extract.is_whole, removes, staged.deleted > 0, "unskipped" if stored else "")
+        on_workers = None if job.run.dry else insert_on_workers(self._session, staged)
 
         def merge(commit: Commit) -> Outcome:
+            if on_workers:
+                commit.insert_elsewhere = on_workers
             if self._creation > 1 and commit.is_first_since(self._creation):
                 commit.writers.retire(name)
             commit = commit.as_writer(commit.writers.configured(name, source.entity, self._connectors))

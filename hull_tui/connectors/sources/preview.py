@@ -65,7 +65,7 @@ def preview(
         attributes = hub.attributes_if_free(ENTITIES[settings.entity]) if settings.entity in ENTITIES else None
         problem = problem or _computed_among(spool, attributes or {})
         with hub.scratch(cancel) as session:
-            columns, rows = _staged_rows(session, spool, rules_of(settings, journal), attributes)
+            columns, rows = _staged_rows(session, spool, rules_of(settings, journal, hub), attributes)
     reasons = [None if problem else row[0] for row in rows]
     verdict = problem or f"Ready to import as {settings.entity}"
     if rejected := sum(reason is not None for reason in reasons):

@@ -13,11 +13,13 @@ from hull_tui.hub.sql.casts import TIMES, without_half_emoji
 from hull_tui.hub.sql.literals import literal
 from hull_tui.hub.sql.values import ValueType, without_padding
 from hull_tui.hub.store import claims
+from hull_tui.hub.store.lake_faults import PLACEHOLDER
 from hull_tui.hub.store.session import Session
 from hull_tui.spool import PIECE_ROWS, Column, Kind, Piece, Spool
 
 _READ_DIRECTLY = (Kind.INTEGER, Kind.FLOAT, Kind.BOOLEAN)
 _NO_IDENTIFIERS = {"event", "timestamp", DELETED}
+_UNSTORABLE = "holds one of DuckLake's placeholders, which a lake cannot store"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class ImportRules:
     id_prefix: str = ""
     zone: str = "UTC"
     extra_placeholders: tuple[str, ...] = ()
+    for_lake: bool = False
 
 
 class SpoolLayout:
@@ -92,7 +95,8 @@ def cleaning_sql(source: str, layout: SpoolLayout, rules: ImportRules) -> str:
     cleaned += [f"{column} IS NOT NULL AS had_{column}" for column in layout.dated.values()]
     rows = _cleaner(rules).clean_plain(f"(SELECT *, {', '.join(cleaned)} FROM {source})", raw)
     as_read = ", ".join(f"{literal(name)}, {column}" for name, (column, _) in layout.raw.items())
-    reason = _first_of(_faults(layout.special, _identifier_faults(rules.entity, raw)))
+    faults = _faults(layout.special, _identifier_faults(rules.entity, raw))
+    reason = _first_of(faults | _lake_faults(layout) if rules.for_lake else faults)
     return f"""SELECT COLUMNS(lambda name: NOT regexp_full_match(name, 'c\\d+')),
                       CASE WHEN reason IS NOT NULL OR contact_as_sent IS NOT NULL
                           THEN json_object({as_read})::VARCHAR END AS as_read
@@ -181,6 +185,15 @@ def _faults(special: dict[str, tuple[str, Kind]], unidentified: dict[str, str]) 
         reasons["timestamp IS NULL"] = f"the timestamp {times.NOT_A_TIME}"
         reasons[f"NOT {times.in_range('timestamp')}"] = "the timestamp is outside the years 1 to 9999"
     return reasons
+
+
+def _lake_faults(layout: SpoolLayout) -> dict[str, str]:
+    """Once stored, such a text would fail every rewrite of its file, as for an erasure."""
+    return {
+        f"contains({column}, '{{') AND regexp_matches({column}, '{PLACEHOLDER}')": f"{name} {_UNSTORABLE}"
+        for name, (column, kind) in layout.raw.items()
+        if kind in (Kind.TEXT, Kind.JSON)
+    }
 
 
 def _first_of(reasons: dict[str, str]) -> str:

@@ -44,7 +44,8 @@ def load(
         accounts = (
             f"SELECT external_id AS account_id, hull_id AS linked FROM {identifiers_sql(ACCOUNTS, 'external_id')}"
         )
-        source += f" LEFT JOIN ({accounts}) USING (account_id)"
+        session.table("account_links", f"{accounts} SEMI JOIN linked_accounts USING (external_id)")
+        source += " LEFT JOIN account_links USING (account_id)"
     listed = [_IDENTIFIERS, *(f"{value} AS {column}" for column, value in values.items())]
     rows = _routed(commit, entity, f"SELECT {', '.join(listed)} FROM {source}", rules.overwrite)
 

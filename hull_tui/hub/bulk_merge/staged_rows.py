@@ -26,6 +26,7 @@ _BLOCKED = "'this person was erased'"
 
 @dataclass(frozen=True)
 class Staged:
+    spool: Spool  # whose cleaned pieces are the view `cleaned`
     special: dict[str, str]  # the query's special columns: their column in the view, by name
     values: dict[str, TypedColumn]  # its attributes or properties, by name
     rejected: int
@@ -46,10 +47,11 @@ def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = Fa
     if not scratch and rules.entity in ENTITIES:  # the merge writes one part at a time, a stamp beside each value
         columns = min(columns, 2 * ATTRIBUTES_IN_A_PART)
     session.make_room(columns, max(piece.longest_row for piece in spool.pieces), spool.rows)
-    layout, rows = SpoolLayout(spool.columns, rules.entity), cleaned_rows(spool)
+    layout = SpoolLayout(spool.columns, rules.entity)
+    session.view("cleaned", cleaned_rows(spool))
     renamed, dated = layout.renamed, layout.dated
     lacking = [f"NULL::VARCHAR AS {name}" for name in _SPECIAL if name not in (*renamed.values(), "contact")]
-    rows = f"SELECT {', '.join(['*', *lacking])} {rows}"
+    rows = f"SELECT {', '.join(['*', *lacking])} FROM cleaned"
     session.view("stage", rows if scratch else _without_the_erased(session, rows, layout, rules))
 
     # Naming a lacking column's NULL here lets DuckDB skip every step that depends on it.
@@ -75,7 +77,8 @@ def stage(session: Session, spool: Spool, rules: ImportRules, scratch: bool = Fa
     session.view("accepted", f"FROM staged WHERE {is_good}")
     impossible_by_name = {name: n for name, n in zip(dated, impossible, strict=True) if n}
     is_plain = all(_is_plain(values[name].type, kind) for name, (_, kind) in layout.others.items())
-    return Staged(renamed, values, refused - blocked, blocked, deleted, placeholders, impossible_by_name, is_plain)
+    rejected = refused - blocked
+    return Staged(spool, renamed, values, rejected, blocked, deleted, placeholders, impossible_by_name, is_plain)
 
 
 def rejected_rows(session: Session, limit: int) -> list[tuple[int, str, str]]:

@@ -1,13 +1,17 @@
-"""The steps of an import that workers can do: cleaning a piece, and comparing digests."""
+"""The steps of an import that workers can do: cleaning a piece, comparing digests, and writing new rows."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, parquet_rows
+from hull_tui.hub.bulk_merge.clean_pieces import ImportRules, clean, cleaned_file, parquet_rows
+from hull_tui.hub.bulk_merge.staged_rows import Staged
 from hull_tui.hub.sql.literals import literal
+from hull_tui.hub.store.commits import Insert
+from hull_tui.hub.store.schema import ATTRIBUTES_IN_A_PART
 from hull_tui.hub.store.session import Session
+from hull_tui.hub.workers.lake_files import LakeFiles
 from hull_tui.hub.workers.lake_parts import Query, Save, workers_of
 from hull_tui.hub.workers.part import Part
 from hull_tui.spool import Column, Piece
@@ -38,6 +42,13 @@ def compare_on_workers(session: Session, table: str, compare: _Comparison, read:
             queries.append(Query(partial(_compare, compare, [each.name for each in files], own), files))
         session.table(table, f"{compare(read, stored)} LIMIT 0")
         return workers.fill(session, table, queries, "Finding changed rows", rows)
+
+
+def insert_on_workers(session: Session, staged: Staged) -> Insert | None:
+    """The workers' way to insert staged rows. Wider ones would be sent again for each table that they go to."""
+    if not (workers := workers_of(session)) or len(staged.values) > ATTRIBUTES_IN_A_PART:
+        return None
+    return LakeFiles(workers, "cleaned", [cleaned_file(each) for each in staged.spool.pieces], staged.spool.rows).insert
 
 
 def _clean(

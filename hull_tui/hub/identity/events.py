@@ -62,12 +62,10 @@ def write_events(
     _claim_shared(commit)
     if not any_new:
         return 0, updated
-    created: int = commit.session.one(f"""
-        INSERT INTO store.events BY NAME
-        SELECT {highest_id(commit.session, "events")} + row AS hull_id, * EXCLUDE row,
-               {commit.seq} AS created_seq, {commit.event_written}
-        FROM sent_events ANTI JOIN pairs USING (row)""")
-    return created, updated
+    new = f"""SELECT {highest_id(commit.session, "events")} + row AS hull_id, * EXCLUDE row,
+                     {commit.seq} AS created_seq, {commit.event_written}
+              FROM sent_events ANTI JOIN pairs USING (row)"""
+    return commit.insert_new("store.events", new), updated
 
 
 def _update(commit: Commit, names: list[str] | None, overwrite: bool) -> int:

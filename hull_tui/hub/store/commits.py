@@ -1,6 +1,7 @@
 """Commits: the numbered transactions that change the hub."""
 
 import json
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,6 +21,8 @@ _WRITERS = 65536
 _UNDID = "SELECT seq, (outcome ->> '$.bookmark.undid')::BIGINT AS undid FROM store.commits WHERE run IS NOT NULL"
 UNDOS = f"SELECT seq FROM ({_UNDID}) WHERE undid IS NOT NULL"
 UNDONE = f"SELECT seq FROM store.commits WHERE run IN (SELECT undid FROM ({_UNDID}))"
+
+Insert = Callable[[Session, str, str], int | None]  # a SELECT into a table; it counts the rows, or declines
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,18 @@ class Commit:
         self.event_written = f"{self.seq} AS changed_seq, {self.seq} AS written_seq"
         self.writers = Writers(session)
         self.writer = self.writers.named("", "")
+        self.insert_elsewhere: Insert = lambda session, table, select: None
 
     def as_writer(self, writer: Writer) -> Self:
         """The same commit, for what this writer supplies."""
         same = copy(self)
         same.writer = writer
         return same
+
+    def insert_new(self, table: str, select: str) -> int:
+        """Insert new profiles or events, by column name, and count them."""
+        count = self.insert_elsewhere(self.session, table, select)
+        return int(self.session.one(f"INSERT INTO {table} BY NAME {select}")) if count is None else count
 
     def parts(self, entity: Entity) -> list[Part]:
         """The tables that connectors write."""

@@ -2,6 +2,8 @@
 
 import re
 
+PLACEHOLDER = r"\{(DATA_PATH|METADATA_[A-Z_]+)\}"
+
 _FROM_THE_CATALOG = re.compile(
     r"((Binder|Catalog|Invalid|IO|Parser|TransactionContext) Error: )*"
     r"(Failed to .*(DuckLake|execute query|prepare COPY)|Unable to connect to Postgres)"

@@ -78,7 +78,7 @@ def _write_rows(
         # New profiles go straight in: the same rule, against nothing.
         new, nothing = f"(FROM incoming WHERE hull_id > {highest})", f"(FROM {table} LIMIT 0)"
         rows = _paired(_new_row(commit, part, changes), new, nothing, "true" if is_first else _any_of(changes))
-        session.run(f"INSERT INTO {table} BY NAME {rows}")
+        commit.insert_new(table, rows)
 
 
 def _any_of(changes: dict[str, ColumnChange]) -> str:

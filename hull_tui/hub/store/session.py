@@ -110,6 +110,7 @@ class Session:
         self.cursor = cursor
         self.cancel = cancel
         self.in_transaction = False
+        self.views: dict[str, str] = {}  # the SELECT of each temporary one
 
     def run(self, sql: str) -> list[Any]:
         self.cancel.check()
@@ -129,10 +130,12 @@ class Session:
 
     def table(self, name: str, select: str) -> int:
         """Make a temporary table, and count its rows."""
+        self.views.pop(name, None)
         return int(self.one(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}"))
 
     def view(self, name: str, select: str) -> None:
         self.run(f"CREATE OR REPLACE TEMP VIEW {name} AS {select}")
+        self.views[name] = select
 
     def define(self, statements: str) -> None:
         """Create or alter stored tables. Only here may a column name its compression."""

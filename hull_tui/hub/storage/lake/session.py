@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from hull_tui.errors import CommitError, UnstorableError
-from hull_tui.hub.store.lake_faults import is_catalog_fault, is_unstorable
+from hull_tui.hub.store.lake_faults import PLACEHOLDER, is_catalog_fault, is_unstorable
 from hull_tui.hub.store.session import Session
 
-_PLACEHOLDER = re.compile(r"\{(DATA_PATH|METADATA_[A-Z_]+)\}")
 _COMPRESSION = re.compile(r" USING COMPRESSION \w+")
 
 
@@ -42,7 +41,7 @@ class LakeSession(Session):
         return False  # DuckLake only widens a type, and leaves a dropped column's values in its files
 
     def check_storable(self, values: object) -> None:
-        if _PLACEHOLDER.search(repr(values)):
+        if re.search(PLACEHOLDER, repr(values)):
             raise UnstorableError
 
     def replace_rows(self, table: str, select: str, row_ids: str) -> None:
