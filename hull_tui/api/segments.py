@@ -143,4 +143,4 @@ def preview_time_limit(session: Session, settings: Derived) -> AbstractContextMa
     for state in states(session).values():
         if state.stage == "too slow" and (state.entity, state.sql) == (settings.entity, settings.sql):
             raise user_sql.TooSlowError("It is too slow to count as it is.")
-    return user_sql.time_limit(session, evaluation.LIMIT_SECONDS)
+    return user_sql.time_limit(session, evaluation.seconds_for_everybody(session, evaluation.LIMIT_SECONDS))

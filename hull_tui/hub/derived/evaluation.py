@@ -33,6 +33,7 @@ Definitions = Mapping[str, tuple[int, Derived]]  # the current revision's number
 
 CLOCK_SECONDS = 60  # how stale SQL on time may be
 LIMIT_SECONDS = 25.0  # for evaluating one segment or computation
+LIMIT_ROWS = 10_000_000  # profiles and events; a larger hub has more time in proportion
 SHORT_SECONDS = 2.0  # for one whose first evaluation was cut short
 
 _TOO_SLOW = "It is too slow. Most often a subquery compares every row with every other: join with = instead."
@@ -55,6 +56,12 @@ class TimeLimit:
 
     def halve(self) -> None:
         self.seconds = max(self.seconds / 2, min(self.seconds, SHORT_SECONDS))
+
+
+def seconds_for_everybody(session: Session, seconds: float) -> float:
+    """A time limit for SQL that reads the whole hub."""
+    counts = [f"(SELECT count(*) FROM {table})" for table in ("store.events", *(e.table for e in ENTITIES.values()))]
+    return seconds * max(1.0, float(session.one(f"SELECT {' + '.join(counts)}")) / LIMIT_ROWS)
 
 
 class Evaluation:
@@ -147,7 +154,7 @@ class Evaluation:
         sample, uncast = None if state.uncast else self._samples.of(state, self._head()), 0
         ranges = None if sample or state.uncast else ranges_of(session, state, self._dependencies.entities, seconds)
         if not (sample and sample.is_empty) and not (ranges and ranges.find_moves(condition)):
-            with user_sql.time_limit(session, seconds):
+            with user_sql.time_limit(session, seconds if sample else seconds_for_everybody(session, seconds)):
                 uncast = membership.find_moves(session, state, condition, sample)
         self._unsaved.add(state.name)
         return replace(state, clock=self._began if condition.reads_clock else None, uncast=uncast, stage="")
@@ -162,7 +169,7 @@ class Evaluation:
         needs = self._dependencies.needs[name]
         ranges = None if sample else ranges_of(session, state, self._dependencies.entities, seconds)
         if not (values := ranges.run_query(query, needs) if ranges else None):
-            with user_sql.time_limit(session, seconds):
+            with user_sql.time_limit(session, seconds if sample else seconds_for_everybody(session, seconds)):
                 values = run_query(session, query, needs, sample)
 
         def store() -> dict[str, Any]:

@@ -172,6 +172,13 @@ def test_a_runaway_segment_is_stopped_and_left_alone_until_it_is_retried(space, 
     assert (members(space, "endless"), status(space, "endless").error) == (["u2"], "")
 
 
+def test_a_larger_hub_has_more_time(space, impatient, monkeypatch):
+    monkeypatch.setattr(evaluation, "LIMIT_ROWS", 1)
+    space.load("users", values("external_id n", ["u1", 1], ["u2", 1]))
+    with pytest.raises(QueryError, match="stopped after 2 s"):
+        space.workspace.segments.preview(Segment(where=RUNAWAY), Cancel())
+
+
 @pytest.mark.parametrize(("where", "too_slow"), [(RUNAWAY, True), ("n = 1", False)])
 def test_after_an_interrupted_save_a_segment_gets_only_a_short_time(space, monkeypatch, where, too_slow):
     space.load("users", values("external_id n", ["u1", 1]))
