@@ -18,6 +18,7 @@ from hull_tui.connectors.destinations.delivery import receiver
 from hull_tui.connectors.plug_in_checks import check_kind
 from hull_tui.plugins import BatchDestination, HullError, RefusedError, Source, Text, WithSecret, setting
 from tests.driver import erase, files_holding, hull, values
+from tests.servers import program
 from tests.tui.driver import using
 
 ROOT = Path(__file__).parents[2]
@@ -46,10 +47,11 @@ def git(installed, tmp_path, monkeypatch):
     registry._plug_ins.cache_clear()
     monkeypatch.setenv("PYTHONPATH", str(installed), prepend=":")
     monkeypatch.syspath_prepend(installed)
-    subprocess.run(["git", "init", "-q", tmp_path / "repo"], check=True)
+    command = program("git", "git")
+    subprocess.run([command, "init", "-q", tmp_path / "repo"], check=True)
     for name in ("Ada", "Bo", "Ada"):
         author = ["-c", f"user.name={name}", "-c", f"user.email={name}@x.example"]
-        subprocess.run(["git", "-C", tmp_path / "repo", *author, "commit", "-qm", "Hi", "--allow-empty"], check=True)
+        subprocess.run([command, "-C", tmp_path / "repo", *author, "commit", "-qm", "Hi", "--allow-empty"], check=True)
     (tmp_path / "git.toml").write_text(SETTINGS)
     return tmp_path / "git.toml"
 

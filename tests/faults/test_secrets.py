@@ -14,7 +14,7 @@ from tests.connectors.sources.firehose.sender import body_of, headers_of, hull_s
 from tests.databases.test_tunnel import bastion, known_hosts
 from tests.driver import files_holding, hull, wait_until
 from tests.faults.processes import started
-from tests.servers import free_port
+from tests.servers import free_port, program
 from tests.tui.conftest import vault
 from tests.tui.driver import using
 
@@ -80,7 +80,8 @@ def test_runs_that_succeed_and_fail(space, postgres, mysql, monkeypatch):
 
 def arguments_under(pid):
     """Those of a process and of all that it has started."""
-    listed = subprocess.run(["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True)
+    command = [program("ps", "procps"), "-Aww", "-o", "pid=,ppid=,args="]
+    listed = subprocess.run(command, capture_output=True, text=True, check=True)
     rows = [line.split(None, 2) for line in listed.stdout.splitlines()]
 
     def family(number):

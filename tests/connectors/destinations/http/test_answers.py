@@ -15,6 +15,7 @@ from hull_tui.connectors.registry import parse_connector
 from tests.connectors.destinations.delivery.receiver import many_users
 from tests.connectors.destinations.http.api import CRM, SECRET, listening
 from tests.driver import HULL, erase, files_holding, hull, values
+from tests.servers import program
 
 BULK = {"url": "/bulk", "body": "external_id", "batch_key": "ids"}
 BEARER = {"headers": {"Authorization": "Bearer {secret}"}}
@@ -160,7 +161,8 @@ def test_answers_in_every_framing(api, space, raw, status):
 def test_tls_is_verified(api, space, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key", tmp_path / "certificate"
     options = "-x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", "req", *options.split(), "-keyout", key, "-out", certificate], check=True)
+    openssl = program("openssl", "openssl")
+    subprocess.run([openssl, "req", *options.split(), "-keyout", key, "-out", certificate], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with listening(tls) as api.server:

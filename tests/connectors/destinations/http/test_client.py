@@ -15,6 +15,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.delivery.protocol import Request, UnreachableError
 from hull_tui.connectors.destinations.http import client
 from tests.connectors.destinations.http.api import listening
+from tests.servers import program
 
 
 @contextmanager
@@ -51,7 +52,8 @@ def test_gzip_that_was_not_asked_for_is_unpacked():
 def test_a_proxy_gets_its_login_and_the_certificate_is_still_the_receivers(tmp_path, monkeypatch):
     key, certificate, heads = tmp_path / "key", tmp_path / "certificate", []
     options = "-x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=DNS:localhost"
-    subprocess.run(["openssl", "req", *options.split(), "-keyout", key, "-out", certificate], check=True)
+    openssl = program("openssl", "openssl")
+    subprocess.run([openssl, "req", *options.split(), "-keyout", key, "-out", certificate], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
 
