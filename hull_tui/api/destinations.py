@@ -90,6 +90,8 @@ class Destinations:
         secret: str = "",
     ) -> TestAnswer:
         """Send a trigger's first sample request for real. One that deletes goes only if its trigger is named."""
+        if "requests" not in settings.features:
+            raise UsageError(f"{name} has no test request.", "Name a connector of the kind http.")
         if not self._settings.fits_here(settings):
             raise UsageError("The demo's made-up people are sent nowhere.", remedy="leave_demo")
         settings = self._usable(name, settings)

@@ -73,6 +73,7 @@ def test_from_a_settings_file_to_profiles_and_back(postgres, tmp_path):
         (["apply", "missing.toml", "-m", "x"], "missing.toml"),
         (["login", "users", "--stdin"], "takes no password"),
         (["replay", "users"], "sends nothing"),
+        (["send-test", "users"], "of the kind http"),
         (["activate", "users", "--drop-backlog"], "webhook"),
         (["profile", "nobody"], "nobody"),
         (["serve", "--listen", "x"], "--listen"),
