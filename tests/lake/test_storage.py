@@ -7,12 +7,13 @@ import pytest
 
 from hull_tui.cancel import Cancel
 from hull_tui.errors import HullError, QueryError
+from hull_tui.hub.storage.lake import session as lake_session
 from hull_tui.hub.storage.lake import storage, upkeep
 from hull_tui.hub.store.commits import Commit, Origin, Outcome
 from tests import lakes, servers
 from tests.connectors.sources.firehose import sender
 from tests.connectors.sources.firehose.site import Site as FirehoseSite
-from tests.driver import erase, hull, values
+from tests.driver import Driver, erase, hull, values
 from tests.lake.conftest import Site, in_bucket
 
 
@@ -164,3 +165,25 @@ def test_a_lost_catalog_does_not_become_an_empty_hub(space, site):
     with pytest.raises(HullError, match="has no lake"):
         space.rows("FROM users")
     assert site.schemas() == []
+
+
+def test_a_table_of_which_most_rows_change_is_written_anew(space, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(lake_session, "RANGE_ROWS", 7)
+    (tmp_path / "file").mkdir()
+    in_file = Driver(tmp_path / "file")
+    site.take(space)
+    with closing(in_file.workspace):
+        for each in (space, in_file):
+            each.load("users", values("external_id n note", *([f"u{n}", n, f"zz-{n}-"] for n in range(40))))
+            each.compute("twice", "SELECT hull_id, n * 2 AS twice FROM users WHERE n % 4 > 0")
+            each.segment("large", "twice > 30")
+            run = each.attempt("users", values("external_id n", *([f"u{n}", 50.5 - n] for n in range(5, 45))))
+            assert (run.counts["updated"], run.counts["created"]) == (35, 5)
+        assert [file for file in site.files() if "delete" in file.name and "users_0" in str(file)] == []
+        query = "SELECT * EXCLUDE (hull_created_at, hull_updated_at) FROM users ORDER BY hull_id"
+        assert space.rows(query) == in_file.rows(query)
+        for each in (space, in_file):
+            each.workspace.undo(run.id, Cancel())
+            erase(each, "u9")
+        assert space.rows(query) == in_file.rows(query)
+    assert site.files_holding("zz-9-") == []

@@ -97,13 +97,16 @@ def _move(commit: Commit, entity: Entity) -> None:
     seen = "created_seq <= (SELECT segmented_seq FROM store.hub)"
     history.record(commit, entity.name, f"SELECT hull_id, 'segments', old, NULL, NULL, NULL FROM moved WHERE {seen}")
     together = f"string_split(concat_ws({BETWEEN_ITEMS}, old, toggled), {BETWEEN_ITEMS})"
-    session.run(f"""
-        UPDATE {entity.table} AS p
-        SET segments = new, changed_seq = {commit.seq}, updated_at = if(is_update, {commit.now}, updated_at)
-        FROM moved LEFT JOIN (
-            SELECT old AS was, toggled, string_agg(name, {BETWEEN_ITEMS} ORDER BY name) AS new FROM (
+    session.table(
+        "new_lists",
+        f"""SELECT old AS was, toggled, string_agg(name, {BETWEEN_ITEMS} ORDER BY name) AS segments FROM (
                 SELECT old, toggled, name FROM (
                     SELECT *, unnest({together}) AS name FROM (SELECT DISTINCT old, toggled FROM moved))
                 GROUP BY ALL HAVING count(*) = 1)
-            GROUP BY ALL) lists ON lists.toggled = moved.toggled AND was IS NOT DISTINCT FROM old
-        WHERE p.hull_id = moved.hull_id""")
+            GROUP BY ALL""",
+    )
+    edits = """(SELECT hull_id, is_update, segments FROM moved
+                LEFT JOIN new_lists ON new_lists.toggled = moved.toggled AND was IS NOT DISTINCT FROM old)"""
+    updated_at = f"if(is_update, {commit.now}, old.updated_at)"
+    values = {"segments": "new.segments", "changed_seq": str(commit.seq), "updated_at": updated_at}
+    session.update_rows(entity.table, values, edits)

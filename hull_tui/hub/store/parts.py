@@ -114,8 +114,7 @@ def _apply_edits(commit: Commit, part: Part, columns: list[str]) -> None:
     with session.in_any_order():
         if history_rows:
             record(commit, part.entity.name, " UNION ALL ".join(history_rows))
-        rows = f"SELECT old.* REPLACE ({', '.join(cells)}) FROM {table} old JOIN edits new USING (hull_id)"
-        session.replace_rows(table, rows, "SELECT old_row FROM edits")
+        session.replace_rows(table, cells, "edits")
     if any_absent:
         rows = _paired(", ".join(["hull_id", *cells]), "edits", f"(FROM {table} LIMIT 0)", "old_row IS NULL")
         session.run(f"INSERT INTO {table} BY NAME {rows}")

@@ -103,6 +103,10 @@ def _failure(error: Exception) -> str:
     return f"The hub failed: {str(error).splitlines()[0]}"
 
 
+def edited_rows(table: str, cells: list[str], edits: str) -> str:
+    return f"SELECT old.* REPLACE ({', '.join(cells)}) FROM {table} old JOIN {edits} new USING (hull_id)"
+
+
 class Session:
     """Runs SQL on one cursor, cancellably. Temporary tables belong to the session, and go with it."""
 
@@ -161,22 +165,29 @@ class Session:
         return not duckdb.__version__.startswith("1.")  # which cannot commit a table that it altered after a write
 
     def _rebuild(self, table: str, columns: str) -> None:
+        self.run(f"CREATE TABLE {table}_rebuilt AS SELECT {columns} FROM {table}")
+        self._take_rebuilt(table)
+
+    def _take_rebuilt(self, table: str) -> None:
         # On a lake, CREATE OR REPLACE would delete the files that this transaction has written before reading them.
-        self.run(f"""
-            CREATE TABLE {table}_rebuilt AS SELECT {columns} FROM {table};
-            DROP TABLE {table};
-            ALTER TABLE {table}_rebuilt RENAME TO {table.rpartition(".")[2]}""")
+        self.run(f"DROP TABLE {table}; ALTER TABLE {table}_rebuilt RENAME TO {table.rpartition('.')[2]}")
 
     def check_storable(self, values: object) -> None:
         """Refuse plain data with a text that the storage cannot be trusted with. A file takes any."""
 
-    def replace_rows(self, table: str, select: str, row_ids: str) -> None:
-        """Put the selected rows in place of those with the same hull_id, whose rowid `row_ids` selects.
+    def replace_rows(self, table: str, cells: list[str], edits: str) -> None:
+        """Give the stored rows `old` the cells, each `value AS column`, which follow from their row `new` of `edits`.
 
-        A lake has no unique rowid, so nothing else may pick stored rows by it.
+        `edits` has their hull_id, and their rowid as old_row. That is not unique on a lake, so nothing else may use it.
         """
         # In DuckDB, inserting and deleting is several times faster than UPDATE, and needs no memory for the rows.
-        self.run(f"INSERT INTO {table} {select}; DELETE FROM {table} WHERE rowid IN ({row_ids})")
+        self.run(f"""INSERT INTO {table} {edited_rows(table, cells, edits)};
+                     DELETE FROM {table} WHERE rowid IN (SELECT old_row FROM {edits})""")
+
+    def update_rows(self, table: str, values: dict[str, str], edits: str) -> None:
+        """Like `replace_rows`, for a few columns and with no need of old_row."""
+        cells = ", ".join(f"{column} = {value}" for column, value in values.items())
+        self.run(f"UPDATE {table} AS old SET {cells} FROM {edits} new WHERE old.hull_id = new.hull_id")
 
     @contextmanager
     def in_any_order(self) -> Iterator[None]:

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
+from math import ceil
 from typing import Any
 
 from hull_tui.errors import CommitError, UnstorableError
 from hull_tui.hub.store.lake_faults import PLACEHOLDER, is_catalog_fault, is_unstorable
-from hull_tui.hub.store.session import Session
+from hull_tui.hub.store.session import Session, edited_rows
 
+RANGE_ROWS = 1_000_000
+_REWRITTEN_SHARE = 0.2  # of a table's rows, from which on writing all is quicker than deleting them
 _COMPRESSION = re.compile(r" USING COMPRESSION \w+")
 
 
@@ -44,9 +48,33 @@ class LakeSession(Session):
         if re.search(PLACEHOLDER, repr(values)):
             raise UnstorableError
 
-    def replace_rows(self, table: str, select: str, row_ids: str) -> None:
-        self.table("new_rows", select)
-        self.run(f"""
-            DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM new_rows);
-            INSERT INTO {table} FROM new_rows;
-            DROP TABLE new_rows""")
+    def replace_rows(self, table: str, cells: list[str], edits: str) -> None:
+        if not self._rewrite_if_many(table, cells, edits):
+            self.table("new_rows", edited_rows(table, cells, edits))
+            self.run(f"""
+                DELETE FROM {table} WHERE hull_id IN (SELECT hull_id FROM new_rows);
+                INSERT INTO {table} FROM new_rows;
+                DROP TABLE new_rows""")
+
+    def update_rows(self, table: str, values: dict[str, str], edits: str) -> None:
+        if not self._rewrite_if_many(table, [f"{value} AS {column}" for column, value in values.items()], edits):
+            super().update_rows(table, values, edits)
+
+    def _rewrite_if_many(self, table: str, cells: list[str], edits: str) -> bool:
+        """Write the whole table anew, range by range. DuckLake is slow to delete rows, and keeps each one in memory."""
+        if (edited := self.one(f"SELECT count(*) FROM {edits}")) <= RANGE_ROWS:
+            return False
+        [(stored, highest)] = self.run(f"SELECT count(*), max(hull_id) FROM {table}")
+        if not stored or edited < stored * _REWRITTEN_SHARE:
+            return False
+        self.run(f"CREATE TABLE {table}_rebuilt AS FROM {table} LIMIT 0")
+        # There are gaps among the ids. Any bounds give the same result, so a sample's will do.
+        ranges = ceil(stored / RANGE_ROWS)
+        shares = [number / ranges for number in range(ranges)]
+        bounds = self.one(f"SELECT quantile_disc(hull_id, {shares}) FROM {table} USING SAMPLE 100000 ROWS")
+        for start, end in pairwise([0, *bounds[1:], highest + 1]):
+            old, new = (f"(FROM {each} WHERE hull_id >= {start} AND hull_id < {end})" for each in (table, edits))
+            self.run(f"""INSERT INTO {table}_rebuilt {edited_rows(old, cells, new)}
+                         UNION ALL FROM {old} ANTI JOIN {new} USING (hull_id)""")
+        self._take_rebuilt(table)
+        return True
