@@ -10,6 +10,7 @@ from hull_tui.tui.state.jobs import Job
 
 CatalogPath = tuple[str, ...]  # (), (schema,) or (schema, table)
 Fetch = Callable[[CatalogPath, Cancel], list[CatalogName]]
+Views = dict[str, list[tuple[str, str, str]]]  # by view of the hub: each column's name, its SQL and its type
 
 
 class Catalog:

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from hull_tui.api.values import CatalogName
 from hull_tui.tui.keys import Bindings
-from hull_tui.tui.query.catalog import Catalog, CatalogPath
+from hull_tui.tui.query.catalog import Catalog, CatalogPath, Views
 from hull_tui.tui.query.completion import Completion, complete
 from hull_tui.tui.query.editor import Menu, SqlEditor
 from hull_tui.tui.query.history import History
@@ -23,8 +23,6 @@ from hull_tui.tui.widgets.panes import Pane
 HUB_EXAMPLE = "SELECT email FROM users"
 
 _SHARES = 10  # of the height, between the editor and the rows
-
-Views = dict[str, list[tuple[str, str, str]]]  # as the operation `views`
 
 
 class Workbench(Pane):

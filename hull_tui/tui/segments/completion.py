@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 
 from hull_tui.api.values import CatalogName, Revision, Segment
+from hull_tui.tui.query.catalog import Views
 from hull_tui.tui.query.completion import Completion, complete
-
-Views = dict[str, list[tuple[str, str, str]]]  # by view: each column's name, its SQL and its type
 
 _ACCOUNT = CatalogName("account", "account", "its account")
 _IN_SEGMENT = CatalogName("in_segment", "in_segment", "function")

@@ -13,10 +13,11 @@ from hull_tui.api.configuration import Configuration
 from hull_tui.api.values import ENTITIES
 from hull_tui.tui.keys import Bindings
 from hull_tui.tui.profiles.links import Scope, ShowProfiles
+from hull_tui.tui.query.catalog import Views
 from hull_tui.tui.query.completion import Completion
 from hull_tui.tui.query.editor import Menu, SqlEditor
 from hull_tui.tui.rights import may
-from hull_tui.tui.segments.completion import Views, complete_segment
+from hull_tui.tui.segments.completion import complete_segment
 from hull_tui.tui.state import State
 from hull_tui.tui.state.edit import Edit
 from hull_tui.tui.state.jobs import Job
