@@ -52,6 +52,7 @@ class Listing(Vertical):
         self._entries: dict[str, Text] | None = None
         self._shown: list[str] = []
         self._filter = Line(placeholder="Filter")
+        self._filter.add_class("filter")
         self._filter.display = False
         self._choices = Choices()
         self.note = Note(classes="empty")

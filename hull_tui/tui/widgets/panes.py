@@ -107,7 +107,10 @@ class Deck(Container):
 
 
 def focus_within(container: Widget) -> None:
+    """Focus the first widget on view that is not a list's filter, where the next command would be typed as text."""
     for widget in container.walk_children(Widget, with_self=True):
+        if widget.has_class("filter"):
+            continue
         if widget.focusable and all(node.display for node in widget.ancestors_with_self):
             # At once, unlike `focus`, so that the next key already goes there.
             container.screen.set_focus(widget)

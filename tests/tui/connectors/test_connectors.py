@@ -183,3 +183,13 @@ async def test_a_stalled_keyring_freezes_nothing_and_no_draft_holds_a_password(w
     [draft] = user.app.main.state.backend.drafts.glob("*.json")
     assert "reader" in draft.read_text()
     assert "s3cret" not in draft.read_text()
+
+
+async def test_coming_back_to_a_filtered_list_leaves_keys_as_commands(shop):
+    async with using(shop) as user:
+        await user.press("/", "p", "e", "enter", "l")
+        await user.sees("nothing is logged yet")
+        await user.press("escape", "3")
+        await user.sees("╭─ Segments")
+        await user.press("1", "r")
+        await user.sees("Revision 1")
