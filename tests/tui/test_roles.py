@@ -116,8 +116,8 @@ async def test_an_admin_manages_members_and_browses_the_audit_log(shop):
         assert shop.members.authenticate(token) == Member("ana", "analyst")
         await user.press("escape")
         await user.sees("token from")
-        await user.press("r", "enter")
-        await user.until(lambda: shop.members.authenticate(token).role == "viewer")
+        await user.press("r", "up", "enter")  # from the role that she has
+        await user.until(lambda: shop.members.authenticate(token).role == "operator")
         await user.press("t", "y")
         await user.sees("The token of ana")
         assert shop.members.authenticate(token) is None

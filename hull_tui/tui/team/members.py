@@ -50,6 +50,7 @@ class MemberList(Dialog[None]):
         self._list.remove_class("frame")
         self._note.say(None)
         self._reading = Job(self)
+        self._roles: dict[str, Role] = {}
 
     def content(self) -> ComposeResult:
         yield from (self._list, self._note)
@@ -72,7 +73,7 @@ class MemberList(Dialog[None]):
     def action_role(self) -> None:
         name = self._list.current or ""
         entries = {str(role): Text.assemble((f"{role}\n", "bold"), (_ABOUT[role], MUTED)) for role in ROLES}
-        Choose(f"The role of {name}", entries).ask(
+        Choose(f"The role of {name}", entries, start=self._roles.get(name)).ask(
             self.app, lambda role: self._change(lambda: self._members.set_role(name, cast(Role, role)))
         )
 
@@ -113,6 +114,7 @@ class MemberList(Dialog[None]):
         )
 
     def _show(self, members: list[ListedMember]) -> None:
+        self._roles = {each.name: each.role for each in members}
         self._list.show({each.name: _entry(each) for each in members})
 
 

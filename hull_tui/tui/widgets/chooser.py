@@ -19,9 +19,10 @@ class Choose(Dialog[str]):
     KEYS = "`enter` choose  `/` filter  `esc` close"
     AUTO_FOCUS = "Choices"
 
-    def __init__(self, title: str, entries: dict[str, Text], empty: str = "") -> None:
+    def __init__(self, title: str, entries: dict[str, Text], empty: str = "", start: str | None = None) -> None:
+        """The cursor starts on the entry `start`, or else on the first."""
         super().__init__(title)
-        self._entries = entries
+        self._entries, self._start = entries, start
         self._list = Listing("", empty)
         self._list.remove_class("frame")
 
@@ -33,6 +34,8 @@ class Choose(Dialog[str]):
 
     def on_mount(self) -> None:
         self._list.show(self._entries)
+        if self._start:
+            self._list.select(self._start)
 
     def on_listing_opened(self) -> None:
         self.choose(self._list.current)
