@@ -67,10 +67,13 @@ async def test_a_viewer_reads_a_connector_and_cannot_type_into_it(team):
         await user.sees("That needs the role analyst.")
         await user.press("e")
         await user.sees("read-only", "A preview needs the role analyst.")
+        await user.sees_no("Schema")
         await user.press("x", "backspace", "enter", "ctrl+t", "x", "down", "space")
         await user.sees("Changing it needs the role")
         assert user.app.main.state.edit("people").values()["query"] == QUERY
         assert not user.app.main.state.edit("people").unsaved
+        await user.press("escape", "3")
+        await user.sees("Where · read-only")
 
 
 async def test_an_operator_imports_without_a_preview(team):

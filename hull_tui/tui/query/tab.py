@@ -81,6 +81,7 @@ class QueryTab(Workbench, ConnectorTab):
     def reload(self) -> None:
         super().reload()
         self._editor.read_only = not may(self, Configuration.save, self.edit.saved)
+        self.set_class(self._editor.read_only, "-read-only")
         if self._on_hub:
             self.follow_hub_views()
         self._show_titles()

@@ -187,7 +187,8 @@ class SqlTab(Pane):
 
     def _show_title(self) -> None:
         unsaved = self._edit.unsaved or not self._edit.revision
-        set_title(self._editor, dotted(self.KEY.title(), Text("unsaved" if unsaved else "", WARN)))
+        locked = Text("read-only" if self._editor.read_only else "", MUTED)
+        set_title(self._editor, dotted(self.KEY.title(), Text("unsaved" if unsaved else "", WARN), locked))
 
     def _complete(self, text: str, cursor: int, asked: bool) -> Completion:
         named = complete_segment(text, cursor, self.state.segments, self._edit.name)
