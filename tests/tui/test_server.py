@@ -46,7 +46,7 @@ async def test_logging_in_again_with_a_new_token_and_out(team, vault, tmp_path, 
             await user.press("ctrl+u")
             await user.paste(token)
             await user.press("enter")
-            await user.sees("ada (analyst) on 127.0.0.1", "Last run", "HULL_WORKSPACE is set")
+            await user.sees("ada (analyst) on 127.0.0.1", "Recent revisions", "HULL_WORKSPACE is set")
             assert (saved_server(), list(vault.passwords.values())) == (team.url, [token])
 
             await user.press("e")
@@ -58,7 +58,7 @@ async def test_logging_in_again_with_a_new_token_and_out(team, vault, tmp_path, 
             await user.paste(token)
             await user.press("enter")
             await user.sees_no("Log in to a server")
-            await user.sees("Last run", "unsaved")
+            await user.sees("Recent revisions", "unsaved")
 
             await user.press("L")
             await user.sees("log out")
@@ -138,7 +138,7 @@ async def test_without_a_token_it_starts_with_the_login_form(team, vault, monkey
             if token:
                 await user.paste(token)
                 await user.press("enter")
-                await user.sees("olga", "Last run")
+                await user.sees("olga", "Recent revisions")
             else:
                 await user.press("ctrl+p", "escape", "escape")
                 await user.until(lambda app=app: app.return_code == 0)

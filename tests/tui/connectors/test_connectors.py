@@ -193,3 +193,12 @@ async def test_coming_back_to_a_filtered_list_leaves_keys_as_commands(shop):
         await user.sees("╭─ Segments")
         await user.press("1", "r")
         await user.sees("Revision 1")
+
+
+async def test_the_last_run_appears_with_the_first_and_a_dry_run_does_not_replace_it(shop):
+    async with using(shop, LARGE) as user:
+        await user.sees("It has not run yet")
+        assert "Last run" not in user.screen
+        shop.sync("people", Cancel())
+        shop.sync("people", Cancel(), "everything", dry=True)
+        await user.sees("Last run", "#2 dry run", "ok · sync")

@@ -51,8 +51,8 @@ class OverviewTab(ConnectorTab):
         self._runs, self._revisions, self._query = Card("Recent runs"), Card("Recent revisions"), Card("Saved query")
         self._traffic, self._backlog = Card(f"Last {_HOURS} hours"), Backlog(state)
         self._backlog.display = "send" in self.edit.saved.features
-        for card in (self._last, self._traffic, self._runs):
-            card.display = self.edit.saved.section == "connectors"  # a named database never runs
+        self._traffic.display = self.edit.saved.section == "connectors"  # a named database never runs
+        self._last.display = self._runs.display = bool(self.connector and self.connector.last_run)
         self._shown: object = None
 
     def compose(self) -> ComposeResult:
@@ -82,13 +82,15 @@ class OverviewTab(ConnectorTab):
         if not connector or showing == self._shown:
             return
         self._shown = showing
-        never = hint("It has not run yet.")
         self._status.update(self._status_of(connector))
-        self._last.update(Group(run_summary(runs[0]), run_counts(runs[0])) if runs else never)
+        self._last.display = self._runs.display = bool(runs)
+        if runs:
+            last = next((run for run in runs if not run.dry), runs[0])  # a dry run's counts would pass for real ones
+            self._last.update(Group(run_summary(last), run_counts(last)))
         self._traffic.update(_traffic(hours))
         self._setup.update(Facts((label, value) for label, value in connector.settings.facts.items() if value))
         run_lines = [(mark(run.status) + Text(f" #{run.id}", MUTED), _outcome(run), ago(run.started)) for run in runs]
-        self._runs.update(_lines(run_lines) if runs else hint("None."))
+        self._runs.update(_lines(run_lines))
         self._revisions.update(
             _lines(
                 [
