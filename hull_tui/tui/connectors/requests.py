@@ -32,7 +32,8 @@ class RequestPreview(Vertical):
         self._timer: Timer | None = None
         self._samples: list[ShownRequest] | None = None  # None while the settings give none
         self._trigger = ""  # the one that comes first, and that a test sends
-        self._followed: object = None
+        self._followed: tuple[dict[str, str], object] | None = None
+        self._has_passed = False
 
     def compose(self) -> ComposeResult:
         yield from (self._answer, self._reader)
@@ -46,6 +47,8 @@ class RequestPreview(Vertical):
         values = self._edit.values()
         if self._followed == (values, version):
             return
+        if self._has_passed and self._followed and self._followed[0] != values:  # a refusal stays, to mend it by
+            self._answer.say(None)
         self._followed = values, version
         self._rendering.drop()
         if self._timer:
@@ -107,6 +110,11 @@ class RequestPreview(Vertical):
         )
 
     def _send(self, sample: ShownRequest | None) -> None:
+        def answered(answer: TestAnswer) -> None:
+            self._has_passed = answer.is_accepted
+            self._answer.say(_verdict(answer))
+
+        self._has_passed = False
         edit, trigger, whom = self._edit, sample.trigger if sample else "", sample.hull_ids[0] if sample else None
         try:
             settings, secret = edit.settings(), edit.password
@@ -116,7 +124,7 @@ class RequestPreview(Vertical):
         self._answer.say(hint("Sending a test…"))
         self._testing.start(
             lambda cancel: self._destinations.send_test(edit.name, settings, cancel, trigger, whom, secret),
-            lambda answer: self._answer.say(_verdict(answer)),
+            answered,
             lambda error: self._answer.say(problem(error)),
         )
 

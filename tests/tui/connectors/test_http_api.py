@@ -26,7 +26,12 @@ async def test_requests_show_while_typing_and_one_key_sends_a_test(shop):
             server.answer = lambda request: (422, "[/bold] no thanks")
             await user.press("ctrl+j")
             await user.sees("The receiver answered 422: [/bold] no thanks")
-    assert list(map(str, server.requests)) == ['POST /in/ada%40x.example {"hi":"Ada"}']
+            server.answer = lambda request: (200, "")
+            await user.press("ctrl+j")
+            await user.sees("✓ Test of")
+            await user.press("backspace")
+            await user.sees_no("✓ Test of")
+    assert list(map(str, server.requests)) == ['POST /in/ada%40x.example {"hi":"Ada"}'] * 2
 
 
 async def test_the_delivery_tab_shows_answers_and_asks_before_a_test_deletes(shop):
