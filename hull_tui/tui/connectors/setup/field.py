@@ -58,7 +58,8 @@ class Field(HorizontalGroup):
         self.is_locked = False  # it still takes the focus, so that the form can be read and scrolled
 
     def compose(self) -> ComposeResult:
-        yield from (Label(self.setting.label), self._control)
+        label = self.setting.label.removeprefix(f"{self.setting.form}: ")  # which its box's title says
+        yield from (Label(label[:1].upper() + label[1:]), self._control)
 
     @property
     def is_list(self) -> bool:
