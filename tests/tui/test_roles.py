@@ -137,7 +137,7 @@ async def test_an_admin_manages_members_and_browses_the_audit_log(shop):
         await user.sees("Entries · change", "members.add")
         await user.press("/", *"set_role")
         await user.sees_no("members.add")
-        await user.sees("role=viewer")
+        await user.sees("role=operator")
         await user.press("escape")
         await user.sees("column_249")
 
