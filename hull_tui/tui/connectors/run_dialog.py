@@ -83,7 +83,8 @@ class RunDialog(Dialog[bool]):
 
     def __init__(self, state: State, connector: Connector) -> None:
         self._imports = "import" in connector.settings.features
-        super().__init__(f"{'Import' if self._imports else 'Send'} {connector.name} · revision {connector.revision}")
+        verb = "Import" if self._imports else "Write" if "export" in connector.settings.features else "Send"
+        super().__init__(f"{verb} {connector.name} · revision {connector.revision}")
         self._state, self._connector = state, connector
         self._note, self._job = Note(), Job(self)
         self._chosen_early = ""  # a key that came during the preview

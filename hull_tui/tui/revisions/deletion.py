@@ -15,6 +15,7 @@ from hull_tui.tui.widgets.dialog import Confirm
 _WHAT_STAYS = {
     "segment": "Its members leave it but stay in the hub, and its revisions are kept.",
     "computation": "Its attributes go, and warehouses empty their columns. Its revisions are kept.",
+    "database": "Only this connection to it goes, and its revisions are kept.",
     "connector": "The data that it imported or sent stays, and so do its revisions.",
 }
 

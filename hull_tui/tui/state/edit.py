@@ -37,6 +37,8 @@ class Edit:
 
     @property
     def noun(self) -> str:
+        if self.saved.section == "databases":
+            return "database"
         return {Segment.kind: "segment", Computation.kind: "computation"}.get(self.saved.kind, "connector")
 
     def values(self) -> dict[str, str]:

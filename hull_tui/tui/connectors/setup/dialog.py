@@ -18,7 +18,7 @@ class Setup(Dialog[str]):
     """Answers with the name of the connector that it added."""
 
     BINDINGS: ClassVar[Bindings] = [Binding("ctrl+s", "save", "Save")]
-    HEADING, SUBJECT = "New connector", "new connector"
+    HEADING = SUBJECT = ""  # by default, after what is added
     FORM: ClassVar[type[Form]] = Form
     TEST_KEY = ""
 
@@ -28,7 +28,8 @@ class Setup(Dialog[str]):
         needs_query = "query" in getattr(edit.saved, "required", ()) and not edit.values()["query"]
         onward = " and write the query" if needs_query else ""
         self.KEYS = f"`F1` help  {test}`^s` save{onward}  `esc` back"
-        super().__init__(self.HEADING)
+        self.SUBJECT = self.SUBJECT or f"new {edit.noun}"
+        super().__init__(self.HEADING or f"New {edit.noun}")
         self.set_class("requests" in edit.saved.features, "-requests")
         self._first_name = edit.name
         self._state, self._edit = state, edit
