@@ -1,6 +1,7 @@
 """The TUI as each role sees it, on a served workspace, and an admin's own screens."""
 
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -152,3 +153,15 @@ async def test_advice_and_empty_screens_name_no_key_that_the_role_lacks(team):
             assert "ctrl+r" not in user.screen
     async with as_member(team, "analyst") as user:
         await user.sees("a in Connectors resumes it")
+
+
+async def test_a_database_in_use_stays_and_the_audit_log_shows_that_deleting_it_failed(team):
+    user_of_it = replace(saved(team.workspace), database=replace(saved(team.workspace).database, use="shop"))
+    team.workspace.settings.apply({"people": user_of_it}, "Share")
+    async with as_member(team, "admin") as user:
+        await user.press("end", "d")
+        await user.sees("Delete database", "Delete shop?")
+        await user.press("y")
+        await user.sees("people uses the database shop")
+        await user.press("A")
+        await user.sees("failed · settings.remove · shop")

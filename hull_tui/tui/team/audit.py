@@ -23,6 +23,7 @@ from hull_tui.tui.widgets.inputs import Line
 from hull_tui.tui.widgets.panes import focus_within
 
 _PAGE = 200
+_UNFINISHED = ("failed", "cancelled", "held")  # outcomes that must not read as something done
 _COLOURS = {"refusal": BAD, "erasure": WARN, "query": MUTED}
 
 
@@ -131,11 +132,13 @@ class AuditLog(Dialog[None]):
 
 def _line(entry: AuditEntry) -> Text:
     action = "" if entry.kind == "query" and entry.detail else entry.action  # its SQL says more
+    status = entry.outcome.rpartition(": ")[2]  # a run's follows its number
+    unfinished = Text(status if status in _UNFINISHED else "", BAD)
     return Text.assemble(
         (f"{entry.time:%m-%d %H:%M} ", MUTED),
         column(cell(entry.who, style=ACCENT), 14),
         column(cell(entry.kind, style=_COLOURS.get(entry.kind, "")), 7),
-        dotted(action, entry.subject, cell(entry.detail, style=MUTED) if entry.detail else ""),
+        dotted(unfinished, action, entry.subject, cell(entry.detail, style=MUTED) if entry.detail else ""),
     )
 
 
