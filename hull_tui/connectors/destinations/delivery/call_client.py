@@ -7,7 +7,7 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors.credentials import faults_without_secret
 from hull_tui.connectors.destinations.delivery import BatchDestination, RefusedError
 from hull_tui.connectors.destinations.delivery.notifications import Notifications
-from hull_tui.connectors.destinations.delivery.protocol import Answer, Request, UnreachableError
+from hull_tui.connectors.destinations.delivery.protocol import Answer, NoConnectionError, Request
 from hull_tui.connectors.destinations.delivery.quotation import quotation
 from hull_tui.errors import HullError
 
@@ -35,5 +35,5 @@ class CallClient:
         except RefusedError as error:
             return Answer(422, body=str(error).encode(errors="replace"))
         except HullError as error:
-            raise UnreachableError(error.message, error.hint) from None
+            raise NoConnectionError(error.message, error.hint) from None
         return Answer(200)

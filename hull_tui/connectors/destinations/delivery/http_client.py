@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.destinations.delivery.protocol import Answer, DroppedError, Request, UnreachableError
+from hull_tui.connectors.destinations.delivery.protocol import Answer, DroppedError, NoConnectionError, Request
 from hull_tui.detached import detached
 from hull_tui.errors import TimedOutError
 from hull_tui.settings.readers import is_loopback
@@ -58,11 +58,11 @@ class HttpClient:
             raise unreachable(self.host, str(cause), was_dropped) from None
 
 
-def unreachable(host: str, cause: str, was_dropped: bool) -> UnreachableError:
+def unreachable(host: str, cause: str, was_dropped: bool) -> NoConnectionError:
     hint = "Check the URL, and that the receiver is running."
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         hint = "If its certificate is from an authority of your own, name that in SSL_CERT_FILE."
-    return (DroppedError if was_dropped else UnreachableError)(f"Cannot reach {host}: {cause}.", hint)
+    return (DroppedError if was_dropped else NoConnectionError)(f"Cannot reach {host}: {cause}.", hint)
 
 
 def too_late(host: str) -> TimedOutError:

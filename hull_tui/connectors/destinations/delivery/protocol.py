@@ -56,11 +56,11 @@ class Request(NamedTuple):
     judge: Callable[[Answer], Verdict] = lambda answer: None
 
 
-class UnreachableError(HullError):
+class NoConnectionError(HullError):
     """No connection to the receiver could be made."""
 
 
-class DroppedError(UnreachableError):
+class DroppedError(NoConnectionError):
     """The receiver took the connection, and closed it without a proper answer."""
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from hull_tui.connectors.destinations.delivery import http_client
 from hull_tui.connectors.destinations.delivery.cursor import DeliveryCursor
-from hull_tui.connectors.destinations.delivery.protocol import Answer, Client, DroppedError, Request, UnreachableError
+from hull_tui.connectors.destinations.delivery.protocol import Answer, Client, DroppedError, NoConnectionError, Request
 from hull_tui.connectors.runner import Job
 from hull_tui.errors import HullError, TimedOutError
 
@@ -83,7 +83,7 @@ class Receiver:
             except DroppedError as error:
                 failure: HullError = _HandlerError(error.message, error.hint)
                 status = 500
-            except UnreachableError as error:
+            except NoConnectionError as error:
                 failure, status = error, 0
             else:
                 status, asks_again = answer.status, self._note_pace(answer)

@@ -19,7 +19,7 @@ from httptools import HttpParserError, HttpParserUpgrade
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.destinations.delivery import http_client
 from hull_tui.connectors.destinations.delivery.http_client import CONNECT_SECONDS, too_late, unreachable
-from hull_tui.connectors.destinations.delivery.protocol import Answer, Request, UnreachableError
+from hull_tui.connectors.destinations.delivery.protocol import Answer, NoConnectionError, Request
 from hull_tui.connectors.destinations.http.exchange import exchange
 from hull_tui.connectors.destinations.http.trigger import split_url
 from hull_tui.detached import detached
@@ -94,7 +94,7 @@ class KeepAliveClient:
         except (OSError, ValueError, http.client.HTTPException) as error:
             if refusal := re.match(r"Tunnel connection failed: (\d+)", str(error)):
                 hint = "Check HTTPS_PROXY and its login, or name the host in NO_PROXY."
-                raise UnreachableError(f"The proxy answered {refusal[1]}.", hint) from None
+                raise NoConnectionError(f"The proxy answered {refusal[1]}.", hint) from None
             raise self._unreachable(error, was_dropped=False) from None
         line: socket.socket = connection.sock
         line.settimeout(None)  # `_watch` sets the limit, also for a server that drips bytes
@@ -108,7 +108,7 @@ class KeepAliveClient:
             return http.client.HTTPSConnection(host, port, timeout=CONNECT_SECONDS, context=self._tls)
         proxy = urlsplit(named if "://" in named else f"http://{named}")
         if proxy.scheme != "http" or not proxy.hostname:
-            raise UnreachableError("The proxy cannot be used.", "HTTPS_PROXY must start with http://.")
+            raise NoConnectionError("The proxy cannot be used.", "HTTPS_PROXY must start with http://.")
         login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
         tunnel = http.client.HTTPSConnection(
             proxy.hostname, proxy.port or 80, timeout=CONNECT_SECONDS, context=self._tls
@@ -123,7 +123,7 @@ class KeepAliveClient:
         has_own = os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")  # OpenSSL reads these itself
         return ssl.create_default_context(cafile=None if has_own else certifi.where())
 
-    def _unreachable(self, error: Exception, was_dropped: bool) -> UnreachableError:
+    def _unreachable(self, error: Exception, was_dropped: bool) -> NoConnectionError:
         # An error's whole text may quote the host, which can be a secret, or whatever the server sent.
         cause = error.reason if isinstance(error, ssl.SSLError) else getattr(error, "strerror", None)
         return unreachable(self.host.lower(), cause or type(error).__name__, was_dropped)

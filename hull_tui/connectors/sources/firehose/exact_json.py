@@ -10,7 +10,6 @@ import msgspec
 
 from hull_tui.hub.stream_merge.numbers import LONGEST
 
-MOST_BYTES = 4 * 1024 * 1024
 MOST_DEPTH = 32
 
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -18,14 +17,6 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}"'))
 _AS_ZEROS = bytes.maketrans(b"-123456789", b"0" * 10)
 _TOO_MANY_ZEROS = b"0" * (LONGEST + 1)
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
-
-
-class RefusedError(Exception):
-    """A whole request is turned away."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class Number:

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hull_tui.connectors.sources.firehose.exact_json import RefusedError
 from hull_tui.connectors.sources.firehose.hull_parser import parse
 from hull_tui.connectors.sources.firehose.inbox_format import as_stored
 from hull_tui.connectors.sources.firehose.item_fields import Rejects
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 from hull_tui.connectors.sources.firehose.sender_warnings import complain, log_rejects
 from hull_tui.connectors.sources.firehose.senders import Sender
 from hull_tui.connectors.sources.firehose.tokens import TokenVerifier
@@ -33,9 +33,9 @@ def reading_batch(journal: Journal, sender: Sender) -> Iterator[None]:
     """Refuse a batch if the inbox is full, and log any refusal that the block raises."""
     try:
         if journal.inbox.size() > MOST_WAITING_BYTES:
-            raise RefusedError(503, "The inbox is full, as the hub is behind.")
+            raise RequestError(503, "The inbox is full, as the hub is behind.")
         yield
-    except RefusedError as error:
+    except RequestError as error:
         complain(journal, sender.revision.name, [f"Refused a batch with status {error.status}. {error}"])
         raise
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import astuple
 
-from hull_tui.connectors.sources.firehose.exact_json import Number, RefusedError, decoded, encoder, is_number
+from hull_tui.connectors.sources.firehose.exact_json import Number, decoded, encoder, is_number
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 from hull_tui.hub.bulk_merge.columns import IDENTIFIERS, clean_name, roles
 from hull_tui.hub.stream_merge import numbers
 from hull_tui.hub.stream_merge.items import Item, ProfileRef, Trait
@@ -34,15 +35,15 @@ def read_body(body: bytes) -> Any:
     try:
         return decoded(body)
     except ValueError as error:
-        raise RefusedError(400, f"Cannot read the body as JSON: {error}.") from None
+        raise RequestError(400, f"Cannot read the body as JSON: {error}.") from None
 
 
 def read_batch(request: Any) -> list[Any]:
     batch = request.get("batch") if isinstance(request, dict) else None
     if not isinstance(batch, list):
-        raise RefusedError(400, 'The body must be an object with a list named "batch".')
+        raise RequestError(400, 'The body must be an object with a list named "batch".')
     if len(batch) > MOST_ITEMS:
-        raise RefusedError(413, f"A batch may have {MOST_ITEMS:,} items.")
+        raise RequestError(413, f"A batch may have {MOST_ITEMS:,} items.")
     return batch
 
 

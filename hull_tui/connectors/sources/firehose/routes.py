@@ -12,8 +12,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.sources.firehose.exact_json import MOST_BYTES, RefusedError
 from hull_tui.connectors.sources.firehose.intake import accept
+from hull_tui.connectors.sources.firehose.refusals import MOST_BYTES, RequestError
 from hull_tui.connectors.sources.firehose.segment_intake import SegmentRequest, accept_messages
 from hull_tui.connectors.sources.firehose.segment_parser import CALLS
 from hull_tui.connectors.sources.firehose.senders import Senders
@@ -34,7 +34,7 @@ def routes(journal: Journal, cancel: Cancel, on_accepted: Callable[[], None]) ->
     async def body_of(request: Request, is_admitted: bool = True) -> AsyncIterator[tuple[bytes, int]]:
         """The body and its limit. Requests that have yet to show a key count apart, so they crowd out no others."""
         if in_flight[is_admitted] >= MOST_IN_FLIGHT:
-            raise RefusedError(503, "Too many requests are in progress.")
+            raise RequestError(503, "Too many requests are in progress.")
         in_flight[is_admitted] += 1
         try:
             most_bytes = MOST_BYTES if is_admitted else MOST_BYTES_BEFORE_KEY
@@ -73,28 +73,28 @@ def routes(journal: Journal, cancel: Cancel, on_accepted: Callable[[], None]) ->
 
 
 def _route(
-    path: str, receive: Callable[[Request], Awaitable[JSONResponse]], worded: Callable[[RefusedError], dict[str, str]]
+    path: str, receive: Callable[[Request], Awaitable[JSONResponse]], worded: Callable[[RequestError], dict[str, str]]
 ) -> Route:
     """A route that answers a refusal in the form that its protocol's clients read."""
 
     async def answer(request: Request) -> JSONResponse:
         try:
             return await receive(request)
-        except RefusedError as error:
+        except RequestError as error:
             refusal = error
         except HullError as error:
             # The log cannot be written either. The error itself names paths, which are not for senders.
             cause = ", as its disk is full" if error.hint == IF_FULL else ""
-            refusal = RefusedError(503, f"The inbox cannot be written just now{cause}.")
+            refusal = RequestError(503, f"The inbox cannot be written just now{cause}.")
         except ClientDisconnect:
-            refusal = RefusedError(400, "The body was cut short.")
+            refusal = RequestError(400, "The body was cut short.")
         return JSONResponse(worded(refusal), refusal.status, {"Retry-After": "1"} if refusal.status == 503 else None)
 
     return Route(path, answer, methods=["POST"])
 
 
 async def _body(request: Request, most_bytes: int) -> bytes:
-    too_large = RefusedError(413, f"A body may have {most_bytes:,} bytes.")
+    too_large = RequestError(413, f"A body may have {most_bytes:,} bytes.")
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large
     body = bytearray()
@@ -105,5 +105,5 @@ async def _body(request: Request, most_bytes: int) -> bytes:
                 if len(body) > most_bytes:
                     raise too_large
     except TimeoutError:
-        raise RefusedError(503, f"The body did not arrive in {BODY_SECONDS:g} s.") from None
+        raise RequestError(503, f"The body did not arrive in {BODY_SECONDS:g} s.") from None
     return bytes(body)

@@ -10,9 +10,9 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from hull_tui.connectors.sources.firehose.exact_json import RefusedError
 from hull_tui.connectors.sources.firehose.intake import reading_batch, store
 from hull_tui.connectors.sources.firehose.item_fields import read_body
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 from hull_tui.connectors.sources.firehose.segment_parser import SegmentMessage, parse
 from hull_tui.connectors.sources.firehose.sender_clock import is_before
 from hull_tui.connectors.sources.firehose.sender_warnings import complain
@@ -42,13 +42,13 @@ class SegmentRequest:
         if encoding in ("", "identity"):
             return read_body(self.body)
         if encoding != "gzip":
-            raise RefusedError(415, "The only Content-Encoding that is taken is gzip.")
+            raise RequestError(415, "The only Content-Encoding that is taken is gzip.")
         try:
             body = gzip.GzipFile(fileobj=io.BytesIO(self.body)).read(self.most_bytes + 1)
         except (OSError, EOFError, zlib.error):
-            raise RefusedError(400, "Cannot unpack the body as gzip.") from None
+            raise RequestError(400, "Cannot unpack the body as gzip.") from None
         if len(body) > self.most_bytes:
-            raise RefusedError(413, f"A body may have {self.most_bytes:,} bytes once it is unpacked.")
+            raise RequestError(413, f"A body may have {self.most_bytes:,} bytes once it is unpacked.")
         return read_body(body)
 
     @property
@@ -56,7 +56,7 @@ class SegmentRequest:
         """The key in the body, where some clients put it instead of in a header."""
         key = self.content.get("writeKey") if self.body and isinstance(self.content, dict) else None
         if not key or not isinstance(key, str):
-            raise RefusedError(401, "Give the write key as the user of Basic authentication.")
+            raise RequestError(401, "Give the write key as the user of Basic authentication.")
         return key.encode(errors="replace")
 
 

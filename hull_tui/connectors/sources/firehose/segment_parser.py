@@ -4,7 +4,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from hull_tui.connectors.sources.firehose.exact_json import MOST_BYTES, RefusedError
 from hull_tui.connectors.sources.firehose.item_fields import (
     BadItemError,
     Rejects,
@@ -16,6 +15,7 @@ from hull_tui.connectors.sources.firehose.item_fields import (
     read_object,
     read_properties,
 )
+from hull_tui.connectors.sources.firehose.refusals import MOST_BYTES, RequestError
 from hull_tui.connectors.sources.firehose.sender_clock import SenderClock
 from hull_tui.hub.bulk_merge.columns import clean_name
 from hull_tui.hub.sql.placeholders import stands_for_nobody
@@ -43,11 +43,11 @@ def parse(call: str, request: Any, arrived: float) -> tuple[list[SegmentMessage]
     elif isinstance(request, dict):
         batch, context = [request | {"type": call}], {}
     else:
-        raise RefusedError(400, "The body must be an object.")
+        raise RequestError(400, "The body must be an object.")
     clock = SenderClock.of(request.get("sentAt"), arrived)
     messages, rejects = read_each(batch, lambda number, raw, faults: _message(number, raw, context, clock, faults))
     if call != "batch" and not messages:
-        raise RefusedError(400, f"Cannot use the message: {rejects[0][1]}.")
+        raise RequestError(400, f"Cannot use the message: {rejects[0][1]}.")
     return messages, rejects
 
 
@@ -57,9 +57,9 @@ def _shared_context(request: dict[str, Any]) -> dict[str, Any]:
         context = read_object(request.get("context"), "it")
         size = len(read_json(context))
     except BadItemError as error:
-        raise RefusedError(400, f"Cannot use the batch's context: {error}.") from None
+        raise RequestError(400, f"Cannot use the batch's context: {error}.") from None
     if size * len(request["batch"]) > MOST_BYTES:
-        raise RefusedError(413, f"A batch's context, counted once for each message, may have {MOST_BYTES:,} bytes.")
+        raise RequestError(413, f"A batch's context, counted once for each message, may have {MOST_BYTES:,} bytes.")
     return context
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import Firehose
-from hull_tui.connectors.sources.firehose.exact_json import RefusedError
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 from hull_tui.connectors.sources.firehose.secret_state import NoSecretError, read_secret
 from hull_tui.connectors.sources.firehose.sender_warnings import complain
 from hull_tui.errors import HullError
@@ -53,9 +53,9 @@ class Senders:
         name = sender.revision.name
         if not hmac.compare_digest(secret, sender.secret):
             complain(self._journal, name, ["Refused a request with the wrong secret."])
-            raise RefusedError(401, _UNKNOWN)
+            raise RequestError(401, _UNKNOWN)
         if not sender.revision.active:
-            raise RefusedError(403, f"{name} is inactive.")
+            raise RequestError(403, f"{name} is inactive.")
         return sender
 
     def _current(self, connector_id: str) -> Sender | None:
@@ -71,7 +71,7 @@ class Senders:
                 # A locked keyring keeps one thread waiting, and no more.
                 lock = self._reading.setdefault(connector_id, threading.Lock())
                 if not lock.acquire(timeout=PATIENCE_SECONDS):
-                    raise RefusedError(503, _UNREADABLE)
+                    raise RequestError(503, _UNREADABLE)
                 try:
                     if not (sender := self._current(connector_id)):
                         secret = self._secret(revision.name, settings)
@@ -79,7 +79,7 @@ class Senders:
                     return sender
                 finally:
                     lock.release()
-        raise RefusedError(401, _UNKNOWN)
+        raise RequestError(401, _UNKNOWN)
 
     def _secret(self, name: str, settings: Firehose) -> bytes:
         try:
@@ -87,5 +87,5 @@ class Senders:
         except HullError as error:
             complain(self._journal, name, [error.prefixed("Refused a request: ").as_message()], "error")
             if isinstance(error, NoSecretError):
-                raise RefusedError(401, _UNKNOWN) from None
-            raise RefusedError(503, _UNREADABLE) from None
+                raise RequestError(401, _UNKNOWN) from None
+            raise RequestError(503, _UNREADABLE) from None

@@ -11,7 +11,8 @@ import time
 from functools import lru_cache
 from typing import Any
 
-from hull_tui.connectors.sources.firehose.exact_json import RefusedError, decoded, is_number
+from hull_tui.connectors.sources.firehose.exact_json import decoded, is_number
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 
 _LEEWAY_SECONDS = 60  # for the sender's clock
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -34,9 +35,9 @@ class TokenVerifier:
         except ValueError:
             signed = None
         if not isinstance(signed, dict):
-            raise RefusedError(401, "An item's token is not a JWT signed with this connector's secret, by HS256.")
+            raise RequestError(401, "An item's token is not a JWT signed with this connector's secret, by HS256.")
         if str(signed.get("iss")).lower() != self._connector_id:
-            raise RefusedError(401, "An item's token does not have this connector's id as its iss.")
+            raise RequestError(401, "An item's token does not have this connector's id as its iss.")
         if "exp" in signed or "nbf" in signed:
             _check_times(signed)
         self._verified[token] = signed
@@ -55,7 +56,7 @@ def _check_times(claims: dict[str, Any]) -> None:
     for name, sign, fault in (("exp", 1, "has expired"), ("nbf", -1, "is not valid yet")):
         limit = claims.get(name)
         if limit is not None and (not is_number(limit) or sign * (time.time() - float(str(limit))) > _LEEWAY_SECONDS):
-            raise RefusedError(401, f"An item's token {fault}.")
+            raise RequestError(401, f"An item's token {fault}.")
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from hull_tui.cancel import Cancel
 from hull_tui.connectors.sources.firehose import Firehose
-from hull_tui.connectors.sources.firehose.exact_json import RefusedError
+from hull_tui.connectors.sources.firehose.refusals import RequestError
 from hull_tui.connectors.sources.firehose.secret_state import NoSecretError, read_secret
 from hull_tui.connectors.sources.firehose.sender_warnings import complain
 from hull_tui.connectors.sources.firehose.senders import PATIENCE_SECONDS, SECRET_SECONDS, Sender
@@ -70,14 +70,14 @@ class WriteKeys:
             fault = f"{' and '.join(names)} have the same secret, so a write key cannot tell them apart."
             for name in names:
                 complain(self._journal, name, [f"Refused a request: {fault} Give each its own."], "error")
-            raise RefusedError(503, "Several connectors have this write key.")
+            raise RequestError(503, "Several connectors have this write key.")
         if keys.unreadable:
             for name, reason in keys.unreadable.items():
                 complain(self._journal, name, [reason], "error")
-            raise RefusedError(503, _UNREADABLE)
+            raise RequestError(503, _UNREADABLE)
         if found:
-            raise RefusedError(403, f"{found[0].revision.name} is inactive.")
-        raise RefusedError(401, "The write key is not the secret of a Firehose connector.")
+            raise RequestError(403, f"{found[0].revision.name} is inactive.")
+        raise RequestError(401, "The write key is not the secret of a Firehose connector.")
 
     def _current(self) -> _Keys:
         revisions = self._journal.revisions.count()
@@ -90,7 +90,7 @@ class WriteKeys:
             finally:
                 self._reading.release()
         elif not is_unedited:
-            raise RefusedError(503, _UNREADABLE)
+            raise RequestError(503, _UNREADABLE)
         return self._keys
 
     def _read(self, revisions: int) -> _Keys:

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.destinations.delivery.protocol import Request, UnreachableError
+from hull_tui.connectors.destinations.delivery.protocol import NoConnectionError, Request
 from hull_tui.connectors.destinations.http import client
 from tests.connectors.destinations.http.api import listening
 from tests.servers import program
@@ -76,10 +76,10 @@ def test_a_proxy_gets_its_login_and_the_certificate_is_still_the_receivers(tmp_p
         assert (post(url, times=2).status, len(heads)) == (200, 1)
         assert heads[0].startswith(f"CONNECT localhost:{server.server_port} ")
         assert "proxy-authorization" not in server.requests[0].headers
-        with pytest.raises(UnreachableError, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(NoConnectionError, match="CERTIFICATE_VERIFY_FAILED"):
             post(server.url)
         monkeypatch.setenv("https_proxy", f"http://me:wrong@{proxy}")
-        with pytest.raises(UnreachableError, match="proxy answered 407"):
+        with pytest.raises(NoConnectionError, match="proxy answered 407"):
             post(url)
         monkeypatch.setenv("no_proxy", "localhost")
         assert (post(url).status, len(heads)) == (200, 3)

@@ -6,7 +6,15 @@ from decimal import Decimal
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.sources.firehose import exact_json, intake, item_fields, routes, secret_state, senders
+from hull_tui.connectors.sources.firehose import (
+    exact_json,
+    intake,
+    item_fields,
+    refusals,
+    routes,
+    secret_state,
+    senders,
+)
 from hull_tui.errors import HullError
 from hull_tui.journal import inbox
 from hull_tui.server import serving
@@ -124,8 +132,8 @@ def test_limits(served, monkeypatch):
         return b'{"batch": [], "text": "[[[[\\"[[[[", "x": ' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}"
 
     assert [served.post(nested(exact_json.MOST_DEPTH + more)) for more in (0, 1, 100_000)] == [200, 400, 400]
-    assert [served.post(b'{"batch": []}'.ljust(exact_json.MOST_BYTES + more)) for more in (0, 1)] == [200, 413]
-    assert served.post(iter([b" " * exact_json.MOST_BYTES, b"{}"])) == 413
+    assert [served.post(b'{"batch": []}'.ljust(refusals.MOST_BYTES + more)) for more in (0, 1)] == [200, 413]
+    assert served.post(iter([b" " * refusals.MOST_BYTES, b"{}"])) == 413
     assert served.post([0] * (item_fields.MOST_ITEMS + 1)) == 413
     assert {served.post(body) for body in (b"", b"[]", b'{"batch": 1}', b'{"batch": [NaN]}', b"\xff")} == {400}
     for module, limit in ((routes, "MOST_IN_FLIGHT"), (intake, "MOST_WAITING_BYTES")):

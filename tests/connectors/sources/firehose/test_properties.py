@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.sources.firehose import exact_json
+from hull_tui.connectors.sources.firehose import exact_json, refusals
 from hull_tui.connectors.sources.firehose.intake import accept
 from hull_tui.connectors.sources.firehose.senders import Senders
 from hull_tui.hub.stream_merge import call_order, clean_items
@@ -172,7 +172,7 @@ def test_any_bytes_are_accepted_or_refused(site):
         try:
             accept(site.journal, sender, chance.choice(makers)())  # any other error would be a 500
             statuses[200] += 1
-        except exact_json.RefusedError as error:
+        except refusals.RequestError as error:
             str(error).encode()  # or it could not be answered
             statuses[error.status] += 1
     assert statuses.keys() == {200, 400, 401} and min(statuses.values()) > 100

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from hull_tui.cancel import Cancel
-from hull_tui.connectors.sources.firehose import exact_json, routes, secret_state
+from hull_tui.connectors.sources.firehose import refusals, routes, secret_state
 from hull_tui.errors import HullError
 from hull_tui.journal import recent_messages
 from hull_tui.settings.model import Limits
@@ -228,7 +228,7 @@ def test_what_would_unpack_or_multiply_past_the_limit_is_refused(served):
         ).status_code
 
     empty = json.dumps({"batch": [], "writeKey": SECRET}).encode()
-    assert [status(gzip.compress(empty.ljust(exact_json.MOST_BYTES + more))) for more in (0, 1)] == [200, 413]
+    assert [status(gzip.compress(empty.ljust(refusals.MOST_BYTES + more))) for more in (0, 1)] == [200, 413]
     assert status(gzip.compress(bytes(10_000_000)) * 300) == 413
     unproven = [gzip.compress(empty.ljust(routes.MOST_BYTES_BEFORE_KEY + more)) for more in (0, 1)]
     assert [status(body, auth=None) for body in unproven] == [200, 413]
