@@ -217,6 +217,9 @@ def test_an_operator_runs_only_what_is_saved(team, monkeypatch):
         refused("admin", team.destinations.backlog, "hook", replace(saved(team, "hook"), concurrency=2), Cancel())
 
 
+REFUSAL = r'not available|syntax error at or near "\("'  # DuckDB 1.5 calls no function on a literal
+
+
 @pytest.mark.parametrize(
     "value",
     [
@@ -231,11 +234,11 @@ def test_an_operator_runs_only_what_is_saved(team, monkeypatch):
 )
 def test_sql_on_the_hub_tells_nothing_of_the_machine(space, team, value):
     with as_("viewer"):
-        with pytest.raises(QueryError, match="not available"):
+        with pytest.raises(QueryError, match=REFUSAL):
             space.rows(f"SELECT {value}")
-        with pytest.raises(QueryError, match="not available"):
+        with pytest.raises(QueryError, match=REFUSAL):
             team.segments.preview(Segment(where=f"{value} IS NULL"), Cancel())
-        with pytest.raises(QueryError, match="not available"):
+        with pytest.raises(QueryError, match=REFUSAL):
             team.computations.preview("new", Computation(query=f"SELECT hull_id, {value} AS x FROM users"), Cancel())
 
 

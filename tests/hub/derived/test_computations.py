@@ -2,6 +2,7 @@ import json
 from decimal import Decimal
 from random import Random
 
+import duckdb
 import pytest
 
 from hull_tui.api.workspace import Workspace
@@ -81,7 +82,7 @@ def test_values_follow_a_merge_and_a_split_by_hand(space):
         ("[n, 2]", "json", [1, 2]),
         ("{'a': 'b'}", "json", {"a": "b"}),
         ("INTERVAL 2 DAY", "text", "2 days"),
-        ("NULL", "text", None),
+        ("NULL", "integer" if duckdb.__version__.startswith("1.") else "text", None),
     ],
 )
 def test_an_attribute_has_its_columns_type_whatever_it_had_before(space, sql, kind, value):

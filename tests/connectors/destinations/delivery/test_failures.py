@@ -199,8 +199,9 @@ def test_a_silent_receiver_can_be_cancelled_and_times_out(link, server, three, m
     server.answer = lambda request: cancel.request() or (released.wait(20) and 200) or 200
     link.sync("cancelled", cancel)
     assert server.requests[0].status == 0
-    monkeypatch.setattr(http_client, "TIMEOUT_SECONDS", 0.1)
-    assert "did not answer" in link.sync("failed").error
+    with monkeypatch.context() as patch:
+        patch.setattr(http_client, "TIMEOUT_SECONDS", 0.1)
+        assert "did not answer" in link.sync("failed").error
     released.set()
 
     server.shutdown()

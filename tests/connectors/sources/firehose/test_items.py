@@ -148,7 +148,7 @@ def test_erased_people_leave_the_inbox_and_stay_out(site):
             f"INSERT INTO store.erased SELECT {erased.digest(session, 'contact', repr('gone@x.example'))}, 1, NULL"
         )
     site.send(track(theirs[0], "Seen"))
-    assert site.column("SELECT external_id FROM users") == ["GONE", "v"]
+    assert site.column("SELECT external_id FROM users ORDER BY 1") == ["GONE", "v"]
 
 
 def test_a_number_that_no_warehouse_could_read_is_rejected_inside_json_too(site):
