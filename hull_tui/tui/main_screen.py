@@ -19,6 +19,7 @@ from hull_tui.api.configuration import Configuration
 from hull_tui.api.lake import Lake
 from hull_tui.api.members import Members
 from hull_tui.api.values import Limits
+from hull_tui.api.workspace import Workspace
 from hull_tui.tui.connectors.area import ConnectorsArea
 from hull_tui.tui.keys import Action, Bindings, applies, described_bindings, focus_chain, key_name
 from hull_tui.tui.profiles.links import ShowProfiles, ShowSegment
@@ -59,6 +60,7 @@ class MainScreen(Screen[None]):
         Binding("L", "log_in", "Log in to a server, or log out", show=False),
         Binding("M", "members", "Manage the team's members", show=False),
         Binding("A", "audit", "Browse the audit log", show=False),
+        Binding("B", "back_up", "Make a backup of the workspace", show=False),
         Binding("H", "move_hub", "Move the hub to a lake, or back", show=False),
         Binding("ctrl+c", "cancel_run", "Cancel what is running", show=False),
     ]
@@ -177,6 +179,12 @@ class MainScreen(Screen[None]):
         from hull_tui.tui.team.audit import AuditLog
 
         self.app.push_screen(AuditLog(self.state))
+
+    @needs(Workspace.back_up)
+    def action_back_up(self) -> None:
+        from hull_tui.tui.backup import BackUp
+
+        self.app.push_screen(BackUp(self.state.backend))
 
     @needs(Lake.move_in)
     def action_move_hub(self) -> None:

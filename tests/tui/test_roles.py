@@ -43,7 +43,7 @@ FIRST_OFFERED = {
     "viewer": ["Run the query", "Compare"],
     "operator": ["Import: sync now", "Cancel what is running", "Send this profile"],
     "analyst": ["Add a new connector", "Delete the connector", "Undo this run", "Merge this profile", "Revert to"],
-    "admin": ["Erase this person", "Drop this attribute", "team's members", "audit log", "workspace's settings"],
+    "admin": ["Erase this", "Drop this attribute", "team's members", "audit log", "workspace's settings", "a backup"],
 }
 
 
