@@ -22,6 +22,7 @@ from hull_tui.journal import Journal
 from hull_tui.messages import Message
 from hull_tui.settings.model import Computation, Incoming
 
+_MOST_NAMED = 10
 _TRACES = Message(
     "traces_remain",
     "The data is deleted, but traces stay in the hub's files until they are written anew."
@@ -40,6 +41,17 @@ class Erasure:
     traces: Message | None  # if the hub's file could not be written anew
     spellings: list[str]  # of the identifiers as sources have them, for blanking drafts
     own_values: list[str]  # that no other user has, such as a name, for the same
+    others_with_email: list[str]  # the profiles that stay, although they have an email of the person's
+
+    @property
+    def warning(self) -> str:
+        """Says who else has the person's email, if anybody does."""
+        if not (count := len(self.others_with_email)):
+            return ""
+        named = ", ".join(self.others_with_email[:_MOST_NAMED])
+        more = f" and {count - _MOST_NAMED:,} more" if count > _MOST_NAMED else ""
+        who, stay = ("1 other profile has", "stays") if count == 1 else (f"{count:,} other profiles have", "stay")
+        return f"{who} this person's email and {stay}: {named}{more}. That email is not blocked."
 
 
 @dataclass(frozen=True)
@@ -116,7 +128,10 @@ class Removals:
         places += files_that_may_hold_people(self._journal, self._folder)
         if not dry:
             WrittenFiles(self._folder).forget_person(mentions.are_in)
-        return Erasure(identifiers, person.events, places + lost_uploads, self._traces(), sorted(as_read), values)
+        places += lost_uploads
+        return Erasure(
+            identifiers, person.events, places, self._traces(), sorted(as_read), values, person.others_with_email
+        )
 
     @operation("viewer")
     def count(self) -> int:

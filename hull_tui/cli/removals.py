@@ -51,13 +51,17 @@ def erase(key: str, yes: bool, as_json: bool) -> None:
     hull_id = cancellable(lambda cancel: removals.find_erasable(key, cancel, say_waiting))
     if not yes:
         plan = cancellable(lambda cancel: removals.erase(hull_id, cancel, dry=True, on_wait=say_waiting))
-        confirm(f"Erase {', '.join(plan.identifiers) or key}, with {_events(plan.events)}? This cannot be undone.")
+        question = f"Erase {', '.join(plan.identifiers) or key}, with {_events(plan.events)}? This cannot be undone."
+        confirm(f"{plan.warning} {question}".lstrip())
     erasure = cancellable(lambda cancel: backend.erase(hull_id, cancel, say_waiting))
     destinations = list(map(worded, erasure.destinations))
     if as_json:
-        show_json({"identifiers": erasure.identifiers, "events": erasure.events, "destinations": destinations})
+        facts = {"identifiers": erasure.identifiers, "events": erasure.events, "destinations": destinations}
+        show_json(facts | {"others_with_email": erasure.others_with_email})
     else:
         show("\n".join([f"Erased the user, with {_events(erasure.events)}.", *destinations]))
+    if erasure.warning:
+        say(f"Warning: {erasure.warning}")
     _fail_on(erasure.traces)
 
 

@@ -29,6 +29,7 @@ class Person:
     identifiers: list[tuple[str, str]]  # (external_id, contact or anonymous_id; its value), past ones too
     shared: list[str]  # emails and anonymous ids that are somebody else's now, and so are not blocked
     events: int
+    others_with_email: list[str]  # the profiles that have one of their emails now, each by a key that finds it
 
 
 def find_removed(session: Session, key: str) -> int | None:
@@ -70,7 +71,12 @@ def person(session: Session, hull_id: int) -> Person:
         UNION SELECT unnest(regexp_extract_all(trail, ':(\d+)', 1))::BIGINT FROM store.claims
               WHERE entity = 'users' AND hull_id IN {ids}""")
     events = session.one(f"SELECT count(*) FROM store.events WHERE user_id IN {ids}")
-    return Person(ids, sorted(each for each in once_merged_with if each not in ids), identifiers, shared, events)
+    with_email = session.column(f"""
+        SELECT coalesce(external_id, 'users/' || hull_id) FROM {USERS.table}
+        WHERE hull_id NOT IN {ids} AND contact IN (SELECT value FROM others WHERE field = 'contact')
+        ORDER BY hull_id""")
+    once_merged_with = sorted(each for each in once_merged_with if each not in ids)
+    return Person(ids, once_merged_with, identifiers, shared, events, with_email)
 
 
 def _gather_identifiers(session: Session, ids: list[int]) -> None:

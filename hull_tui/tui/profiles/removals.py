@@ -28,6 +28,7 @@ def offer_erasing(widget: Widget, state: State, hull_id: int, name: str) -> None
     def ask(plan: Erasure) -> None:
         question = Group(
             block(f"This removes the profile, its history and {counted(plan.events, 'event')}. It cannot be undone."),
+            *_warning(plan),
             *_listed("Later imports will refuse", [cell(each) for each in plan.identifiers]),
             *_destinations(plan),
         )
@@ -38,7 +39,8 @@ def offer_erasing(widget: Widget, state: State, hull_id: int, name: str) -> None
         _remove(widget, state, f"Erasing {name}", "Erased", partial(state.backend.erase, hull_id), outcome)
 
     def outcome(done: Erasure) -> list[Text]:
-        return [block(f"The person is gone from the hub, with {counted(done.events, 'event')}."), *_destinations(done)]
+        gone = block(f"The person is gone from the hub, with {counted(done.events, 'event')}.")
+        return [gone, *_warning(done), *_destinations(done)]
 
     Job(widget).start(
         lambda cancel: removals.erase(hull_id, cancel, dry=True, on_wait=lambda: widget.notify(HUB_IS_BUSY)), ask
@@ -70,7 +72,7 @@ def offer_dropping(widget: Widget, state: State, entity: str, attribute: Attribu
         _remove(widget, state, f"Dropping {name}", "Dropped", partial(removals.drop_attribute, entity, name), outcome)
 
     def outcome(done: DroppedAttribute) -> list[Text]:
-        return [block(done.summary), *([block(f"\n▲ {done.warning}", WARN)] if done.warning else [])]
+        return [block(done.summary), *_warning(done)]
 
     question = block(
         f"This removes {counted(attribute.filled, 'value')} from all {entity}, and the attribute's history."
@@ -95,6 +97,10 @@ def _remove(
     widget.notify("Removing it, and writing the hub's file anew…", timeout=2)
     job = state.removals[doing] = Job(widget, state.backend.outlives_front)
     job.start(work, report)
+
+
+def _warning(result: Erasure | DroppedAttribute) -> list[Text]:
+    return [block(f"\n▲ {result.warning}", WARN)] if result.warning else []
 
 
 def _destinations(erasure: Erasure) -> list[Text]:

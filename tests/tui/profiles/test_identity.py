@@ -149,3 +149,15 @@ async def test_a_removed_person_is_erased_by_key_and_unblocked(shop):
         await user.press("escape", "b", "1", "enter")
         await user.sees("Unblocked")
     assert shop.sync("people", Cancel()).counts["created"] == 1
+
+
+async def test_an_erasure_names_the_other_profile_with_the_email(shop):
+    imported(shop, "desk", "SELECT 'h' || id AS external_id, 'desk@x.example' AS email FROM people WHERE id < 3")
+    warning = "1 other profile has this person's email and stays: h2."
+    async with using(shop, SMALL) as user:
+        await user.press("2", "D")
+        await user.paste("h1")
+        await user.press("enter")
+        await user.sees("Erase h1?", warning)
+        await user.press("tab", "enter")
+        await user.sees("The person is gone", warning)
