@@ -16,8 +16,11 @@ class Change:
 
 
 def diff(old: Settings | None, new: Settings | None) -> list[Change]:
-    """The changes between two versions. None stands for a connector that does not exist yet, or any more."""
-    before, after = _labelled(old), _labelled(new)
+    """The changes between two versions. None stands for a connector that does not exist yet, or any more.
+
+    Against None, the settings that a form hides are left out, since they do not apply.
+    """
+    before, after = _labelled(old, with_hidden=new is not None), _labelled(new, with_hidden=old is not None)
     return [
         Change(label, before.get(label), after.get(label))
         for label in before | after
@@ -43,9 +46,12 @@ def line_diff(change: Change) -> list[str]:
     return lines
 
 
-def _labelled(settings: Settings | None) -> dict[str, object]:
+def _labelled(settings: Settings | None, with_hidden: bool) -> dict[str, object]:
     if settings is None:
         return {}
     values = flatten(settings)
-    labelled = {each.label: values[each.key] for each in declared(type(settings)) if values[each.key] not in ("", ())}
+    typed = {key: "" if value is None else shown(value) for key, value in values.items()}
+    hidden = set() if with_hidden else settings.hidden_settings(typed)
+    listed = [each for each in declared(type(settings)) if each.key not in hidden]
+    labelled = {each.label: values[each.key] for each in listed if values[each.key] not in ("", ())}
     return {"Kind": settings.kind} | labelled

@@ -13,12 +13,13 @@ from hull_tui.cancel import Cancel
 from hull_tui.connectors import registry
 from hull_tui.connectors.credentials import secret_of
 from hull_tui.connectors.destinations.postgres import PostgresExporter
+from hull_tui.connectors.named_database import NamedDatabase
 from hull_tui.connectors.sources.firehose import Firehose
 from hull_tui.connectors.sources.sql import SqlImporter
 from hull_tui.databases.settings import Database
 from hull_tui.errors import ConflictError, HullError, NewerFormatError, SettingsError, UsageError
 from hull_tui.settings.declaration import declared, flatten
-from hull_tui.settings.diff import Change
+from hull_tui.settings.diff import Change, diff
 from hull_tui.settings.model import Limits
 from hull_tui.settings.parser import parse
 from hull_tui.settings.readers import as_typed
@@ -41,6 +42,20 @@ def test_the_example_applies_and_a_dump_changes_nothing(space, tmp_path):
         {name: revision.settings for name, revision in space.workspace.settings.current().items()}
     )
     assert space.workspace.settings.apply(read(tmp_path, dumped), "Again") == {}
+
+
+def test_a_first_revision_lists_only_the_settings_that_apply(space):
+    file = Database(type="sqlite", name="/data/shop.sqlite")
+    named = {"file": replace(IMPORTER, database=file), "shop": NamedDatabase(database=file), "server": IMPORTER}
+    applied = space.workspace.settings.apply(named, "Add")
+    listed = {name: {change.setting for change in changes} for name, changes in applied.items()}
+    assert {name: each & {"Host", "TLS"} for name, each in listed.items()} == {
+        "file": set(),
+        "shop": set(),
+        "server": {"Host", "TLS"},
+    }
+    assert all(file.name in [change.new for change in applied[name]] for name in ("file", "shop"))
+    assert Change("Host", "db.example", "localhost") in diff(IMPORTER, named["file"])
 
 
 def test_what_a_form_shows_reads_back_the_same():
