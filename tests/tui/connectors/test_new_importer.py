@@ -110,3 +110,9 @@ def test_a_starter_query_names_what_its_entity_needs(entity, columns, selected):
         CatalogName("log", "log", ""), [CatalogName(each, each, "") for each in columns.split()], entity
     )
     assert " ".join(query.split()) == f"SELECT {selected} FROM log"
+
+
+async def test_the_gallery_does_not_say_whose_disk_a_sqlite_file_is_on(shop):
+    async with using(shop) as user:
+        await user.press("n")
+        await user.sees("SQLite", "A database file")

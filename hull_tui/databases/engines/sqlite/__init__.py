@@ -5,7 +5,7 @@ from hull_tui.databases.tokens import BACKTICK, DOUBLE, SINGLE
 
 
 class Sqlite(Engine):
-    name, title, note, aliases, is_file = "sqlite", "SQLite", "A file on this disk", ("sqlite3",), True
+    name, title, note, aliases, is_file = "sqlite", "SQLite", "A database file", ("sqlite3",), True
 
     comment = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
     quoted = rf"{SINGLE}|{DOUBLE}|{BACKTICK}|\[[^\]]*\]"
