@@ -76,13 +76,20 @@ class SqlEditor(TextArea):
         self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
         self.history.checkpoint()
 
-    def mark_fault(self, offset: int | None) -> Text:
-        """Underline the word at an offset into the text. Returns a sentence that says where it is."""
+    def explain_fault(self, notice: Text, offset: int | None) -> Text:
+        """Mark a fault, and return the notice about it with a sentence that says where it is."""
+        self.mark_fault(offset)
+        if not self._fault:
+            return notice
+        stop = "" if notice.plain.endswith((".", "?", "!")) else "."  # a database's own message has none
+        return notice + Text(f"{stop} Line {self._fault[0] + 1}, column {self._fault[1] + 1}.", MUTED)
+
+    def mark_fault(self, offset: int | None) -> None:
+        """Underline the word at an offset into the text."""
         before = self.text[:offset]
         self._fault = None if offset is None else (before.count("\n"), len(before.rpartition("\n")[2]))
         self.notify_style_update()  # drops the lines that are already drawn
         self.refresh()
-        return Text(f" Line {self._fault[0] + 1}, column {self._fault[1] + 1}." if self._fault else "", MUTED)
 
     def get_line(self, line_index: int) -> Text:
         # Tabs stay, so that each character keeps its column.

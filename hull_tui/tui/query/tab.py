@@ -214,7 +214,7 @@ class QueryTab(Workbench, ConnectorTab):
                 )
         elif isinstance(error, QueryError) and error.position is not None and typed == self._editor.text:
             indent = len(typed) - len(typed.lstrip())  # settings hold the query without it
-            notice += self._editor.mark_fault(error.position + indent)
+            notice = self._editor.explain_fault(notice, error.position + indent)
         elif self.edit.password:
             notice += hint(" The password that you typed is not used until `ctrl+s` saves it.")
         self._say(notice)

@@ -166,7 +166,7 @@ class SqlTab(Pane):
         self.refresh_bindings()
 
     def _show_error(self, error: HullError) -> None:
-        self._say(problem(error) + self._editor.mark_fault(error.position if isinstance(error, QueryError) else None))
+        self._say(self._editor.explain_fault(problem(error), error.position if isinstance(error, QueryError) else None))
 
     def _say(self, notice: Text) -> None:
         """The last rows stay, dimmed, so that a typing mistake does not empty the screen."""

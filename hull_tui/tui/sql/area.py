@@ -143,7 +143,7 @@ class SqlArea(Workbench):
     def _failed(self, sql: str, error: HullError) -> None:
         notice = problem(error)
         if isinstance(error, QueryError) and sql == self._editor.text:
-            notice += self._editor.mark_fault(error.position)
+            notice = self._editor.explain_fault(notice, error.position)
         self._results.show_notice(notice)
         self.refresh_bindings()
 
