@@ -65,6 +65,17 @@ def test_files_and_snapshots_level_off(space, site, monkeypatch):
     assert space.rows("SELECT version, count(*) FROM users GROUP BY 1") == [(7, 10)]
 
 
+def test_files_that_a_reader_kept_go_with_the_next_run(space, site):
+    site.take(space)
+    space.load("users", users(1))
+    with space.workspace._hub.session(Cancel()) as reader, reader.transaction(keep=False):
+        reader.run("SELECT seq FROM store.commits")
+        space.load("users", values("external_id version", ["u0", "new"]))  # a new type, so a new table
+        assert reader.one("SELECT max(version) FROM users") == 1
+    space.load("users", values("external_id version", ["u0", "newer"]))
+    assert site.count("ducklake_snapshot") == 1
+
+
 def test_a_table_that_was_rebuilt_for_a_new_type_keeps_true_bounds(space, site):
     site.take(space)
     space.load("users", users(1))
@@ -92,6 +103,8 @@ def test_an_import_rejects_rows_that_the_lake_cannot_store(space, site):
     rows = [["u1", "a"], ["u2", "m {DATA_PATH}"], ["u3", "z {data}"], ["{METADATA_PATH}", "b"]]
     assert space.load("users", values("external_id note", *rows)) == {"created": 2, "rejected": 2}
     assert "note holds one of DuckLake's placeholders" in space.workspace.activity.rejects(1)[0].reason
+    gone = values("external_id note hull_deleted", ["u1", "{DATA_PATH}", "true"])
+    assert space.load("users", gone) == {"removed": 1}
     assert erase(space, "u3").traces is None
 
 
@@ -180,6 +193,7 @@ def test_a_table_of_which_most_rows_change_is_written_anew(space, site, tmp_path
             run = each.attempt("users", values("external_id n", *([f"u{n}", 50.5 - n] for n in range(5, 45))))
             assert (run.counts["updated"], run.counts["created"]) == (35, 5)
         assert [file for file in site.files() if "delete" in file.name and "users_0" in str(file)] == []
+        assert site.count("ducklake_snapshot") == 1
         query = "SELECT * EXCLUDE (hull_created_at, hull_updated_at) FROM users ORDER BY hull_id"
         assert space.rows(query) == in_file.rows(query)
         for each in (space, in_file):

@@ -217,6 +217,21 @@ def test_files_that_workers_wrote_are_like_the_writers_own(pg_space, any_site, c
         assert space.warnings() == local.warnings()
 
 
+def test_a_row_group_of_nulls_in_a_workers_file_misleads_no_query(space, site, cluster, done_parts):
+    site.take(space)
+    use(space, cluster.address)
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150000)"
+    late = "CASE WHEN i > 140000 THEN 'a' || (i % 2) END AS account_id, CASE WHEN i <= 10 THEN i END AS early"
+    space.load("users", f"{numbers} SELECT i AS external_id, {late} FROM n")
+    assert len(done_parts) > 1 and all(done_parts)
+    use(space, "")
+    space.load("users", values("external_id account_id early", ["last", "new", 99]), "other")
+    counts = {"hull_account_id = 1": 5000, "hull_account_id IS NULL": 140000, "early < 5": 4, "early IS NOT NULL": 11}
+    assert {each: space.column(f"SELECT count(*) FROM users WHERE {each}")[0] for each in counts} == counts
+    with space.workspace._hub.session(Cancel()) as session:
+        assert session.one("SELECT count(DISTINCT a0_stamp) FROM store.users_0 WHERE a0_stamp < 2 * 65536") == 1
+
+
 def test_all_parts_have_one_time_and_other_clocks_are_not_split(space, site, cluster, done_parts):
     space.load("users", values("external_id", *([f"u{each}"] for each in range(20))))
     site.take(space)

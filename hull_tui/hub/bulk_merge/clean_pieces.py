@@ -189,11 +189,13 @@ def _faults(special: dict[str, tuple[str, Kind]], unidentified: dict[str, str]) 
 
 def _lake_faults(layout: SpoolLayout) -> dict[str, str]:
     """Once stored, such a text would fail every rewrite of its file, as for an erasure."""
-    return {
-        f"contains({column}, '{{') AND regexp_matches({column}, '{PLACEHOLDER}')": f"{name} {_UNSTORABLE}"
-        for name, (column, kind) in layout.raw.items()
-        if kind in (Kind.TEXT, Kind.JSON)
-    }
+    faults = {}
+    for name, (column, kind) in layout.raw.items():
+        if kind in (Kind.TEXT, Kind.JSON):
+            is_used = f"NOT {DELETED}" if DELETED in layout.special and name in layout.others else "true"
+            has_one = f"contains({column}, '{{') AND regexp_matches({column}, '{PLACEHOLDER}')"
+            faults[f"{is_used} AND {has_one}"] = f"{name} {_UNSTORABLE}"
+    return faults
 
 
 def _first_of(reasons: dict[str, str]) -> str:

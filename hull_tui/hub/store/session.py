@@ -114,6 +114,7 @@ class Session:
         self.cursor = cursor
         self.cancel = cancel
         self.in_transaction = False
+        self.has_rebuilt = False  # a stored table, whose old copy still takes room
         self.views: dict[str, str] = {}  # the SELECT of each temporary one
 
     def run(self, sql: str) -> list[Any]:
@@ -171,6 +172,7 @@ class Session:
     def _take_rebuilt(self, table: str) -> None:
         # On a lake, CREATE OR REPLACE would delete the files that this transaction has written before reading them.
         self.run(f"DROP TABLE {table}; ALTER TABLE {table}_rebuilt RENAME TO {table.rpartition('.')[2]}")
+        self.has_rebuilt = True
 
     def check_storable(self, values: object) -> None:
         """Refuse plain data with a text that the storage cannot be trusted with. A file takes any."""

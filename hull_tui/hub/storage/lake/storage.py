@@ -39,6 +39,7 @@ class LakeStorage:
         self._folder = folder
         self._unpublished = folder.locks / "writer-began"  # if it is there and nobody writes, a writer was killed
         self._upkept = folder.locks / f"upkept-{address.name}"
+        self._unused = folder.locks / f"unused-files-{address.name}"  # if it is there, they wait for a reader to end
         self._guard = threading.Lock()
         self._open: ExitStack | None = None  # opening takes long, so the instance stays between sessions
         self._connection: DuckDBPyConnection
@@ -84,7 +85,7 @@ class LakeStorage:
                 finally:
                     self._publish_head()
                 if self._mark() is None:
-                    self._keep_up(session.cancel)
+                    self._keep_up(session.cancel, session.has_rebuilt)
                 elif self._mark() != mark_before:
                     self._purge(PURGE_PATIENCE_SECONDS)
         finally:
@@ -151,15 +152,18 @@ class LakeStorage:
         """What the mark that asks for a purge says, if it is there. Only with the turn does that stay true."""
         return self._folder.rewrite_mark.read_text() if self._folder.rewrite_mark.exists() else None
 
-    def _keep_up(self, cancel: Cancel) -> None:
+    def _keep_up(self, cancel: Cancel, has_rebuilt: bool) -> None:
         # The run has committed, so it must not fail. The next writer tries again.
         with suppress(HullError, OSError), self._new_session(cancel) as session:
             last = self._upkept.read_text() if self._upkept.exists() else ""
-            if upkeep.newest_snapshot(session) >= int(last or 0) + UPKEEP_SNAPSHOTS:
+            if is_due := upkeep.newest_snapshot(session) >= int(last or 0) + UPKEEP_SNAPSHOTS:
                 upkeep.compact(session)
                 self._upkept.write_text(str(upkeep.newest_snapshot(session)))
-                if self.readers.outwait(_UPKEEP_PATIENCE_SECONDS, cancel):
-                    upkeep.delete_unused_files(session, orphans_too=True)
+            if is_new := is_due or has_rebuilt:
+                self._unused.touch()
+            if self._unused.exists() and self.readers.outwait(_UPKEEP_PATIENCE_SECONDS * is_new, cancel):
+                upkeep.delete_unused_files(session, orphans_too=True)
+                self._unused.unlink()
 
     def _purge(self, patience: float) -> None:
         """Take deleted rows out of every file. If that fails, the mark stays, for the next session that ends."""
