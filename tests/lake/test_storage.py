@@ -82,11 +82,20 @@ def test_a_table_that_was_rebuilt_for_a_new_type_keeps_true_bounds(space, site):
     space.load("users", values("external_id version", ["u0", "new"]))
     space.load("users", values("external_id version", ["u9", "newest"]))
     assert space.rows("SELECT hull_id, version FROM users WHERE hull_id < 3 ORDER BY 1") == [(1, "new"), (2, "1")]
-    bounds = f"""SELECT min_value, max_value FROM {site.schemas()[0]}.ducklake_table_column_stats
+    bounds = f"""SELECT min(min_value), max(max_value) FROM {site.schemas()[0]}.ducklake_file_column_stats
                  JOIN {site.schemas()[0]}.ducklake_column USING (table_id, column_id)
                  JOIN {site.schemas()[0]}.ducklake_table t USING (table_id)
                  WHERE table_name = 'users_0' AND t.end_snapshot IS NULL AND column_name = 'hull_id'"""
     assert site.database.sql(bounds) == [("1", "4")]
+
+
+def test_a_file_of_nulls_misleads_no_query(space, site):
+    site.take(space)
+    with space.workspace._hub.session(Cancel(), writing=True) as session:
+        with session.transaction():  # as when a table is rebuilt, and then written to
+            session.run("CREATE TABLE store.sparse AS SELECT NULL::BIGINT AS n; INSERT INTO store.sparse VALUES (34)")
+        session.run("INSERT INTO store.sparse VALUES (57)")
+        assert session.any("store.sparse WHERE n = 34")
 
 
 def test_no_text_misleads_a_query(space, site):

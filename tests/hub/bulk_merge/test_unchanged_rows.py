@@ -145,7 +145,7 @@ def test_a_backup_has_the_digests_of_its_own_time(space, skips, tmp_path):
     restored.workspace.settings.set_active("app", True)
 
     assert load(restored, changed) == {"updated": 1, "unchanged": 5}
-    assert skips == [5, 5]
+    assert skips == ([5] if lakes.IS_ON else [5, 5])  # a lake's backup is a file, for which rows are cleaned otherwise
     restored.workspace.close()
 
 

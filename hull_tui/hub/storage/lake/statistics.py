@@ -3,16 +3,16 @@
 from hull_tui.hub.storage.lake.connection import in_catalog
 from hull_tui.hub.storage.lake.session import LakeSession
 
-# DuckLake notes each column's least and greatest value. Only those of hull's own numbers are kept, which is what files
-# are skipped by. So no customer's value is ever stored in the catalog. Nor can one mislead a query, as DuckLake's
-# bounds do for a text that holds a NUL or one of its own placeholders. They do too for a number that can be NULL:
-# a worker's file has no bounds if a whole row group is, and the next file's are then taken for the table's.
+# DuckLake notes each column's least and greatest value, for each file and for the table. Only a file's bounds of hull's
+# own numbers are kept, which is what files are skipped by. So no customer's value is ever stored in the catalog. Nor
+# can bounds mislead a query: DuckLake's are wrong for a text that holds a NUL or one of its own placeholders, and a
+# table's can be after a file or a row group in which the column is all NULL.
 _BOUNDS = """
 CREATE FUNCTION {schema}.hull_drop_bounds() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF NOT EXISTS (
+    IF TG_TABLE_NAME = 'ducklake_table_column_stats' OR NOT EXISTS (
         SELECT FROM {schema}.ducklake_column
         WHERE table_id = NEW.table_id AND column_id = NEW.column_id AND column_type = 'int64'
-          AND column_name !~ '^(a[0-9]+|account_id|.+_stamp)$'
+          AND column_name !~ '^a[0-9]+$'
     ) THEN NEW.min_value = NULL; NEW.max_value = NULL; END IF;
     RETURN NEW;
 END $$;
