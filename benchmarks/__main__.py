@@ -1,5 +1,6 @@
 import argparse
 import compileall
+from contextlib import ExitStack
 
 from benchmarks import firehose, http_api, identity, imports, interface, lake, sample, scaling, team, untuned, warehouse
 from benchmarks.timer import Results
@@ -38,7 +39,9 @@ compileall.compile_dir("hull_tui", quiet=1)
 for name in arguments.jobs or [each for each in JOBS if each != "lake"]:
     start_server, measure = JOBS[name]
     results = Results()
-    with start_server() as server:
+    with start_server() as server, ExitStack() as stack:
+        stack.callback(results.report)  # also what was measured before a failure
+        print(f"# {name}", flush=True)
         if name == "scaling":
             measure(server, arguments.rows, arguments.rounds)
         else:
@@ -46,5 +49,3 @@ for name in arguments.jobs or [each for each in JOBS if each != "lake"]:
                 with server.new_database() as source:
                     sample.create_people(source, arguments.rows)
                     measure(source, results)
-    print(f"# {name}")
-    results.report()

@@ -16,6 +16,7 @@ from tests import lakes
 from tests.lake.cluster import dask_cluster
 
 CHANGED = 100
+MOST_FOR_ALL_JOBS = 10_000_000  # users
 IDLE_SECONDS = 5
 WITH_WORKERS = "lake with workers"
 DERIVED = {
@@ -25,12 +26,15 @@ DERIVED = {
 
 
 def beside_the_file(source, results):
-    """The larger hub has all the sample's people, and the smaller one a tenth. All use the same DuckDB."""
+    """The larger hub has all the sample's people, and the smaller one a tenth. All use the same DuckDB.
+
+    A very large sample gets fewer jobs, and no smaller hub.
+    """
     [(everyone,)] = source.sql("SELECT count(*) FROM people")
     source.sql("CREATE INDEX ON people (updated_at)")  # or the source's scan would pass for the hub's
     with dask_cluster() as cluster:
         cpu_seconds = _cpu_meter(cluster)
-        for size in (everyone // 10, everyone):
+        for size in [everyone] if everyone > MOST_FOR_ALL_JOBS else [everyone // 10, everyone]:
             with tempfile.TemporaryDirectory() as name, source.server.new_database() as catalog:
                 _at_size(size, Path(name), source, catalog, cluster.address, cpu_seconds, results)
 
@@ -53,6 +57,8 @@ def _at_size(size, folder, source, catalog, address, cpu_seconds, results):
             results.add(job, storage, hull.timed(*arguments))
             cpu[storage] = [max(after - each, 0) for each, after in zip(before, cpu_seconds(), strict=True)]
             expect_same(hull.row(sample.checksum("users")), wanted)
+        if WITH_WORKERS not in cpu:
+            return
         writer, scheduler, workers = cpu[WITH_WORKERS]
         print(
             f"{job}, CPU: writer {writer:.1f} s ({cpu['lake'][0]:.1f} s without workers), scheduler {scheduler:.1f} s,"
@@ -71,6 +77,14 @@ def _at_size(size, folder, source, catalog, address, cpu_seconds, results):
     measure("first import", "sync", "people")
     change(CHANGED)
     measure(f"{CHANGED} changed", "sync", "people")
+    if size > MOST_FOR_ALL_JOBS:
+        _expect_workers_did_their_share(hubs.pop(WITH_WORKERS))
+        del hubs["hull"]
+        measure("a new segment and computation", "apply", settings_file(**DERIVED), "-m", "Derive")
+        expect_same(
+            hubs["lake"].row("SELECT count(arr) AS n, count_if(in_segment('paying')) > 0 FROM users"), [size, 1]
+        )
+        return
 
     for hull in hubs.values():
         hull.timed("apply", settings_file(connectors={"people": importer(source, query)}), "-m", "Read all")
@@ -81,7 +95,11 @@ def _at_size(size, folder, source, catalog, address, cpu_seconds, results):
     measure("a new segment and computation", "apply", settings_file(**DERIVED), "-m", "Derive")
     results_of_both = "SELECT count_if(in_segment('paying')) AS members, sum(arr) * 100 AS cents FROM users"
     expect_same(hubs[WITH_WORKERS].row(results_of_both), hubs["hull"].row(results_of_both))
-    if "workers' share" in subprocess.check_output([*hubs[WITH_WORKERS].command, "logs"], text=True):
+    _expect_workers_did_their_share(hubs[WITH_WORKERS])
+
+
+def _expect_workers_did_their_share(hull):
+    if "workers' share" in subprocess.check_output([*hull.command, "logs"], text=True):
         sys.exit("The workers failed, and the writer did their share.")
 
 

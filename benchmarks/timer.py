@@ -54,7 +54,8 @@ class Results:
         for job, contestants in self._samples.items():
             medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in contestants.items()}
             figures = [f"{name} {_shown(*each)}" for name, each in medians.items()]
-            ratios = [f"{medians[peer][0] / medians['hull'][0]:.2f}x" for peer in medians if peer != "hull"]
+            peers = [each for each in medians if each != "hull" and "hull" in medians]
+            ratios = [f"{medians[peer][0] / medians['hull'][0]:.2f}x" for peer in peers]
             print(f"{job}: {'; '.join(figures + ratios)}", flush=True)
 
 

@@ -22,6 +22,7 @@ from hull_tui.spool import Kind
 FORMAT = 2
 ATTRIBUTES_IN_A_PART = 50
 FIRST_COMPUTED = 1_000_000  # computed attributes are numbered from here on, and so have parts of their own
+LAKE_ROW_GROUP = 30_720  # rows; reading one row of a Parquet file takes unpacking its whole group
 STAMP = "BIGINT USING COMPRESSION rle"  # stamps come in long runs, and naming the method spares trying the others
 _PLAIN_TEXT = "VARCHAR USING COMPRESSION uncompressed"
 

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from hull_tui.errors import HullError
 from hull_tui.hub.sql.literals import literal, text_list
+from hull_tui.hub.store.schema import LAKE_ROW_GROUP
 from hull_tui.hub.store.session import Session
 from hull_tui.hub.store.user_sql import nodes_of
 from hull_tui.hub.workers.lake_parts import LakeWorkers
@@ -135,4 +136,5 @@ def _write(rows: _Rows, inputs: dict[str, tuple[list[Path], str]], name: str, se
         session.view(view, select)
     given = session.column(f"SELECT column_name FROM (DESCRIBE {rows.select})")
     cells = ", ".join(f"{each if each in given else 'NULL'}::{sql} AS {each}" for each, sql in rows.types.items())
-    session.run(f"COPY (SELECT {cells} FROM ({rows.select})) TO {literal(str(folder / name))} (format parquet)")
+    options = f"format parquet, row_group_size {LAKE_ROW_GROUP}"
+    session.run(f"COPY (SELECT {cells} FROM ({rows.select})) TO {literal(str(folder / name))} ({options})")

@@ -40,6 +40,7 @@ def attached(
     import duckdb
 
     config: dict[str, Any] = CONFIG | {"temp_directory": str(spill), "allow_persistent_secrets": False}
+    config["dynamic_or_filter_threshold"] = 250  # a join with so few keys reads only their row groups
     if extensions := os.environ.get(EXTENSIONS_VARIABLE):
         config["extension_directory"] = extensions
     with duckdb.connect(config=config) as connection:

@@ -15,6 +15,7 @@ from hull_tui.hub.storage.lake.session import LakeSession
 from hull_tui.hub.storage.lake.statistics import limit_bounds, start_statistics
 from hull_tui.hub.store import schema
 from hull_tui.hub.store.commits import head
+from hull_tui.hub.store.schema import LAKE_ROW_GROUP
 from hull_tui.hub.store.session import Session
 
 Tables = dict[str, dict[str, str]]  # the SQL type of each column of each
@@ -23,6 +24,7 @@ Tables = dict[str, dict[str, str]]  # the SQL type of each column of each
 def create(folder: HubFolder, lake: LakeAddress, credentials: Credentials, cancel: Cancel) -> None:
     """Make an empty lake."""
     with _opened(folder, lake, credentials, folder.spools, cancel, create=True) as session:
+        session.run(f"CALL hub.set_option('parquet_row_group_size', {LAKE_ROW_GROUP})")
         limit_bounds(session, lake.name)
 
 
