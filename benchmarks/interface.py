@@ -37,14 +37,14 @@ def beside_harlequin(source, results):
                 results.add(f"{engine}, launch to the first list", contestant, (seconds,))
 
         with Terminal(hull.command, home) as terminal:
-            terminal.wait_for("Last run")
+            terminal.wait_for("Recent revisions")
             figures = {
                 "preview rows after the database's answer": _previewing(terminal, source),
                 "key to paint during an import, 95th percentile": _typing_while_importing(terminal),
             }
         _record(results, engine, figures)
         with Terminal(hull.command, home) as terminal:
-            terminal.wait_for("Last run")
+            terminal.wait_for("Recent revisions")
             figures = {
                 "open a profile": _opening(terminal, source),
                 "profile search": _searching(terminal, source),
@@ -58,7 +58,7 @@ def shapes(source, results):
     for shape in every_shape(source):
         with shape.prepared(source) as (hull, home):
             with Terminal(hull.command, home) as terminal:
-                terminal.wait_for("Last run")
+                terminal.wait_for("Recent revisions")
                 terminal.press(CTRL_R, until="Ready to import")
                 terminal.rest(0.5)
                 figures = {"import": terminal.press("e", until="Import finished", patience=IMPORT_SECONDS)}
@@ -84,7 +84,7 @@ def over_a_slow_link(source, results):
                     slow_link(url, delay) as link,
                     Terminal([HULL], laptop, HULL_SERVER=link.url, HULL_TOKEN=token) as terminal,
                 ):
-                    terminal.wait_for("Last run")
+                    terminal.wait_for("Recent revisions")
                     figures = {"first preview": terminal.press("e", until="Ready to import")}
                     samples = sorted(_typing_with_pauses(terminal))
                 figures["key to paint, median"] = statistics.median(samples)
