@@ -47,9 +47,11 @@ def test_a_hub_moves_there_and_back_whole(space, any_site):
 def test_unchanged_rows_are_skipped_in_a_lake_and_after_it(space, site, skips):
     space.load("users", people())
     site.take(space)
+    space.load("users", people())  # all are compared after a move, since a lake rejects some rows that a file takes
     assert space.load("users", people("team")) == {"updated": 1, "unchanged": 1}
     space.workspace.lake.move_out(Cancel())
 
+    space.load("users", people("team"))
     assert space.load("users", people()) == {"updated": 1, "unchanged": 1}
     assert skips == [1, 1]
 

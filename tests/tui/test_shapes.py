@@ -1,6 +1,7 @@
 """Workspaces that are wide or crowded, and ones that change while they are on view."""
 
 from textual import events
+from textual.widgets import TextArea
 
 from hull_tui.cancel import Cancel
 from hull_tui.settings.model import Segment
@@ -46,8 +47,12 @@ async def test_a_held_key_skips_the_segments_on_its_way_and_few_are_kept(shop, m
     built, compose = [], ConditionTab.compose
     monkeypatch.setattr(ConditionTab, "compose", lambda tab: built.append(tab) or compose(tab))
     async with using(shop, LARGE) as user:
-        await user.press("3", "enter")
+        await user.press("3")
+        await user.sees("name = 'Person 0'")
+        await user.press("enter")
+        await user.until(lambda: isinstance(user.app.focused, TextArea))
         await user.paste(" OR true")
+        await user.sees("name = 'Person 0' OR true")
         await user.press("escape")
         for _ in range(10):
             user.app.post_message(events.Key("j", "j"))

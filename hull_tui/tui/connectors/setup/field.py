@@ -58,8 +58,9 @@ class Field(HorizontalGroup):
         self.is_locked = False  # it still takes the focus, so that the form can be read and scrolled
 
     def compose(self) -> ComposeResult:
-        label = self.setting.label.removeprefix(f"{self.setting.form}: ")  # which its box's title says
-        yield from (Label(label[:1].upper() + label[1:]), self._control)
+        rest = self.setting.label.removeprefix(f"{self.setting.form}: ")  # which its box's title says
+        label = rest if rest == self.setting.label else rest[:1].upper() + rest[1:]
+        yield from (Label(label), self._control)
 
     @property
     def is_list(self) -> bool:
