@@ -7,7 +7,6 @@ any that fails on a worker, so errors are the same with workers and without.
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 from hull_tui.hub.derived.computations import ROWS, CompiledQuery, check_one_row_each, select_rows
@@ -73,10 +72,7 @@ def ranges_of(session: Session, state: State, segments: Entities, seconds: float
     rows = {view: session.one(f"SELECT count(*) FROM {_table_of(view)}") for view in {*views, state.entity}}
     if not (parts := workers.count_parts(sum(rows.values()))):
         return None
-    # There are gaps among the ids. Any bounds give the same result, so a sample's will do.
-    shares, some = [number / parts for number in range(parts)], f"{_table_of(state.entity)} USING SAMPLE 10000 ROWS"
-    bounds = sorted(set(session.one(f"SELECT quantile_disc(hull_id, {shares}) FROM {some}") or []))
-    samples = [_sample(state.entity, *each) for each in pairwise([0, *bounds[1:], 2**63 - 1])]
+    samples = [_sample(state.entity, *each) for each in session.id_ranges(_table_of(state.entity), parts)]
     return Ranges(session, workers, state, samples, rows[state.entity], seconds)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -141,6 +142,13 @@ class Session:
     def view(self, name: str, select: str) -> None:
         self.run(f"CREATE OR REPLACE TEMP VIEW {name} AS {select}")
         self.views[name] = select
+
+    def id_ranges(self, table: str, count: int) -> list[tuple[int, int]]:
+        """Split all hull_ids into ranges with about as many of the table's rows in each. A range lacks its end."""
+        # There are gaps among the ids. Any bounds give the same result, so a sample's will do.
+        shares = [number / count for number in range(count)]
+        bounds = self.one(f"SELECT quantile_disc(hull_id, {shares}) FROM {table} USING SAMPLE 100000 ROWS")
+        return list(pairwise([0, *sorted(set(bounds or []))[1:], 2**63 - 1]))
 
     def define(self, statements: str) -> None:
         """Create or alter stored tables. Only here may a column name its compression."""

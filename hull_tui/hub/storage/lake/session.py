@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from math import ceil
 from typing import Any
 
@@ -64,15 +63,11 @@ class LakeSession(Session):
         """Write the whole table anew, range by range. DuckLake is slow to delete rows, and keeps each one in memory."""
         if (edited := self.one(f"SELECT count(*) FROM {edits}")) <= RANGE_ROWS:
             return False
-        [(stored, highest)] = self.run(f"SELECT count(*), max(hull_id) FROM {table}")
+        stored = self.one(f"SELECT count(*) FROM {table}")
         if not stored or edited < stored * _REWRITTEN_SHARE:
             return False
         self.run(f"CREATE TABLE {table}_rebuilt AS FROM {table} LIMIT 0")
-        # There are gaps among the ids. Any bounds give the same result, so a sample's will do.
-        ranges = ceil(stored / RANGE_ROWS)
-        shares = [number / ranges for number in range(ranges)]
-        bounds = self.one(f"SELECT quantile_disc(hull_id, {shares}) FROM {table} USING SAMPLE 100000 ROWS")
-        for start, end in pairwise([0, *bounds[1:], highest + 1]):
+        for start, end in self.id_ranges(table, ceil(stored / RANGE_ROWS)):
             old, new = (f"(FROM {each} WHERE hull_id >= {start} AND hull_id < {end})" for each in (table, edits))
             self.run(f"""INSERT INTO {table}_rebuilt {edited_rows(old, cells, new)}
                          UNION ALL FROM {old} ANTI JOIN {new} USING (hull_id)""")
